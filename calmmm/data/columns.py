@@ -1,0 +1,86 @@
+"""Which column of a table plays which part."""
+
+from collections import Counter
+from typing import Annotated, Literal, Self
+
+import pydantic
+
+from calmmm.errors import InputError
+from calmmm.validation import Frozen
+
+BASELINE = "baseline"
+
+
+class Channel(Frozen):
+    """A channel's columns. With `spend` it is paid; without, organic."""
+
+    spend: str | None = None
+    exposure: str | None = None
+    reach: str | None = None
+    frequency: str | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.reach) != bool(self.frequency):
+            raise InputError("Give `reach` and `frequency` together, or use `exposure`.")
+        if self.reach and self.exposure:
+            raise InputError("Give `exposure`, or `reach` and `frequency`, but not both.")
+        if not (self.spend or self.exposure or self.reach):
+            raise InputError("Name a `spend` or an `exposure` column.")
+        return self
+
+    @property
+    def driver(self) -> str:
+        """The column that the response follows."""
+        return str(self.reach or self.exposure or self.spend)
+
+
+def _expand_channel(value: object) -> object:
+    return {"spend": value} if isinstance(value, str) else value
+
+
+class Columns(Frozen):
+    """The keywords of `read_data`, and of a config's `data` block."""
+
+    date: str
+    kpi: str
+    kpi_type: Literal["revenue", "count"]
+    channels: dict[str, Annotated[Channel, pydantic.BeforeValidator(_expand_channel)]]
+    geo: str | None = None
+    population: str | None = None
+    revenue_per_kpi: float | str | None = pydantic.Field(None, union_mode="left_to_right")
+    treatments: tuple[str, ...] = ()
+    controls: tuple[str, ...] = ()
+    date_marks: Literal["start", "end"] = "start"
+
+    @pydantic.model_validator(mode="after")
+    def _check(self) -> Self:
+        if not any(channel.spend for channel in self.channels.values()):
+            raise InputError("No channel has `spend`, so there is no ROI to find. Add one.")
+        if self.kpi_type == "revenue" and self.revenue_per_kpi is not None:
+            raise InputError("The KPI is revenue already: remove `revenue_per_kpi`.")
+        if isinstance(self.revenue_per_kpi, float) and self.revenue_per_kpi <= 0:
+            raise InputError("`revenue_per_kpi` must be above zero.")
+        names = [*self.channels, *self.treatments, BASELINE]
+        if clash := _repeated(names) or set(self.controls) & set(self.channels):
+            raise InputError(f"The name {min(clash)!r} is taken. Rename the channel or treatment.")
+        media = [column for c in self.channels.values() for column in {c.spend, c.driver} if column]
+        if twice := _repeated([self.kpi, *media, *self.treatments, *self.controls]):
+            raise InputError(f"Column {min(twice)!r} is used twice. Give it one part.")
+        return self
+
+    @property
+    def media(self) -> list[str]:
+        """Every channel's columns."""
+        named = [column for channel in self.channels.values() for _, column in channel if column]
+        return list(dict.fromkeys(named))
+
+    @property
+    def numeric(self) -> list[str]:
+        optional = [c for c in (self.population, self.revenue_per_kpi) if isinstance(c, str)]
+        named = [self.kpi, *self.media, *self.treatments, *self.controls, *optional]
+        return list(dict.fromkeys(named))
+
+
+def _repeated(names: list[str]) -> set[str]:
+    return {name for name, count in Counter(names).items() if count > 1}

@@ -1,0 +1,102 @@
+"""A checked table."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from calmmm.data.calendar import Calendar
+from calmmm.data.columns import Columns
+from calmmm.errors import InputError
+from calmmm.validation import parse_day
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Data:
+    """A table as labelled arrays in the user's units, ordered (date, variable, geo).
+
+    A national table has one geo. `exposure` is what drives a channel: its exposure, its reach, or
+    failing those its spend. `frequency` and `revenue_per_kpi` are 1 where the table has none.
+    """
+
+    columns: Columns
+    arrays: xr.Dataset
+
+    def __post_init__(self) -> None:
+        make_read_only(self.arrays)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.arrays[name].to_numpy()
+
+    @property
+    def dates(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(self["date"])
+
+    @property
+    def geos(self) -> list[str]:
+        return self["geo"].tolist()
+
+    @property
+    def channels(self) -> list[str]:
+        return list(self.columns.channels)
+
+    @property
+    def paid_channels(self) -> list[str]:
+        return [name for name, channel in self.columns.channels.items() if channel.spend]
+
+    @property
+    def is_national(self) -> bool:
+        return len(self.geos) == 1
+
+    @property
+    def has_revenue(self) -> bool:
+        return self.columns.kpi_type == "revenue" or self.columns.revenue_per_kpi is not None
+
+    @property
+    def outcome_unit(self) -> str:
+        return "revenue" if self.has_revenue else self.columns.kpi
+
+    @property
+    def outcome(self) -> np.ndarray:
+        """The KPI in revenue where the table has it, by date and geo."""
+        return self["kpi"] * self["revenue_per_kpi"]
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar.of(self.dates, self.columns.date_marks)
+
+    def window(self, start: object = None, end: object = None) -> np.ndarray:
+        """Which periods are dated from `start` to `end`, inclusive."""
+        days = self.dates.date
+        first = days[0] if start is None else parse_day(start)
+        last = days[-1] if end is None else parse_day(end)
+        inside = (days >= first) & (days <= last)
+        if not inside.any():
+            raise InputError(
+                f"No period is dated from {first} to {last}. "
+                f"Choose dates from {days[0]} to {days[-1]}."
+            )
+        return inside
+
+    def fingerprint(self) -> str:
+        """A hash of the values and their labels, whatever the order of the file's rows."""
+        labels = self.dates.strftime("%Y-%m-%d").tolist(), self.geos, self.channels
+        digest = hashlib.sha256(repr(labels).encode())
+        for name in sorted(map(str, self.arrays.data_vars)):
+            digest.update(self[name].tobytes())
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        area = "national" if self.is_national else f"{len(self.geos)} geos"
+        return (
+            f"Data({self.columns.kpi}: {area}, {len(self.dates)} {self.calendar.period}s from "
+            f"{self.dates[0]:%Y-%m-%d}; channels: {', '.join(self.channels)})"
+        )
+
+
+def make_read_only(arrays: xr.Dataset) -> None:
+    for array in arrays.data_vars.values():
+        array.to_numpy().flags.writeable = False

@@ -1,0 +1,67 @@
+"""TensorFlow, loaded quietly and set up once. Only modules that compute import this one."""
+
+import os
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+# On a CPU: compile a scan to one loop rather than a call for each period, and keep each chain's
+# small arrays in fused loops on its own core. XLA ignores a pass or option that it does not have.
+os.environ.setdefault(
+    "XLA_FLAGS",
+    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000 "
+    "--xla_disable_hlo_passes="
+    "dot-library-rewriter,tree_reduction_rewriter,cpu-parallel-task-assigner",
+)
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")
+    import tensorflow as tf
+
+    tf.get_logger().setLevel("ERROR")
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    import tensorflow_probability as tfp
+
+    tfd, mcmc = tfp.distributions, tfp.mcmc
+
+__all__ = ["as_tensors", "compiled", "map_draws", "mcmc", "over_draws", "tf", "tfd", "tfp"]
+
+CHUNK = 100
+compiled = tf.function(jit_compile=True, autograph=False)
+
+
+def as_tensors(arrays: Any) -> Any:
+    """The same nest, with each array as a float64 tensor."""
+    return tf.nest.map_structure(lambda array: tf.constant(array, tf.float64), arrays)
+
+
+def map_draws(function: Callable[..., Any]) -> Callable[[Any, tuple], Any]:
+    """Compile `function(shared, *draw)` to run on one draw after another, so memory stays flat."""
+
+    def mapped(shared: Any, draws: tuple) -> Any:
+        one = tf.function(lambda draw: function(shared, *draw), autograph=False)
+        first = tf.nest.map_structure(lambda array: array[0], draws)
+        signature = one.get_concrete_function(first).output_dtypes
+        return tf.map_fn(one, draws, fn_output_signature=signature)
+
+    return compiled(mapped)
+
+
+def over_draws(program: Callable[[tuple], Any], draws: tuple) -> Any:
+    """Run a mapped program on all cores, in chunks of one size so that it compiles once."""
+    count = len(tf.nest.flatten(draws)[0])
+
+    def run(first: int) -> Any:
+        rows = np.arange(first, first + CHUNK).clip(max=count - 1)
+        return program(tf.nest.map_structure(lambda array: array[rows], draws))
+
+    head = run(0)
+    with ThreadPoolExecutor(os.cpu_count()) as executor:
+        rest = list(executor.map(run, range(CHUNK, count, CHUNK)))
+    return tf.nest.map_structure(lambda *parts: np.concatenate(parts)[:count], head, *rest)

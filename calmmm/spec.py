@@ -1,0 +1,65 @@
+"""What a model assumes, apart from any table."""
+
+from itertools import combinations
+from typing import Annotated, Literal, Self
+
+import pydantic
+from pydantic import Field
+
+from calmmm.errors import InputError
+from calmmm.experiments import Experiment
+from calmmm.priors import AnyPrior, Prior, as_prior
+from calmmm.validation import Day, Frozen
+
+Sign = Literal["positive", "negative"]
+STRENGTHS = ("roi", "marginal_roi", "cost_per_kpi", "share", "coefficient")
+
+
+def _sign_or_prior(value: object) -> object:
+    if isinstance(value, str) and value not in ("positive", "negative"):
+        raise InputError(f"Write `positive`, `negative` or a prior, not {value!r}.")
+    return value if isinstance(value, str) else as_prior(value)
+
+
+class ModelSpec(Frozen):
+    """Priors and lift tests, by channel name. Whatever is left out gets a default.
+
+    A channel's strength takes one prior, on any one of ROI, marginal ROI, cost per KPI, share of
+    the outcome and coefficient. docs/priors.md gives the unit of each field.
+    """
+
+    preset: Literal["meridian"] | None = None
+    roi_priors: dict[str, AnyPrior] = {}
+    roi_calibration_period: dict[str, tuple[Day, Day]] = {}
+    marginal_roi_priors: dict[str, AnyPrior] = {}
+    cost_per_kpi_priors: dict[str, AnyPrior] = {}
+    share_priors: dict[str, AnyPrior] = {}
+    coefficient_priors: dict[str, AnyPrior] = {}
+    half_life_priors: dict[str, AnyPrior] = {}
+    half_saturation_priors: dict[str, AnyPrior] = {}
+    effect_priors: dict[str, Annotated[Prior | Sign, pydantic.BeforeValidator(_sign_or_prior)]] = {}
+    max_carryover_days: float | None = Field(None, ge=0, le=3650)
+    experiments: tuple[Experiment, ...] = ()
+    experiment_drift: float = Field(0.2, ge=0)
+
+    @pydantic.model_validator(mode="after")
+    def _check(self) -> Self:
+        for first, second in combinations(STRENGTHS, 2):
+            for channel in self.priors_on(first).keys() & self.priors_on(second).keys():
+                raise InputError(
+                    f"{channel!r} is in both `{first}_priors` and `{second}_priors`. Keep one."
+                )
+        for channel in self.roi_calibration_period.keys() - self.roi_priors.keys():
+            raise InputError(
+                f"{channel!r} has a `roi_calibration_period` but no ROI prior to tie to it. "
+                "Add it to `roi_priors`."
+            )
+        return self
+
+    def priors_on(self, quantity: str) -> dict[str, Prior]:
+        return getattr(self, f"{quantity}_priors")
+
+    def strength_prior(self, channel: str) -> tuple[str, Prior] | None:
+        """The quantity on which the user set a channel's strength, and its prior."""
+        stated = (quantity for quantity in STRENGTHS if channel in self.priors_on(quantity))
+        return next(((quantity, self.priors_on(quantity)[channel]) for quantity in stated), None)

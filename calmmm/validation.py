@@ -1,0 +1,53 @@
+"""The base of every object that users fill in: frozen, strict about keys, with plain errors."""
+
+import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, Self
+
+import pydantic
+
+from calmmm.errors import InputError, require_known
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Restate pydantic's errors as one input error, a line for each fault."""
+    try:
+        yield
+    except pydantic.ValidationError as error:
+        lines = []
+        for fault in error.errors():
+            place = ".".join(map(str, fault["loc"]))
+            if fault["type"] == "value_error":
+                message = str(fault["ctx"]["error"])
+            elif fault["type"].startswith("missing"):
+                message = "This is required: add it."
+            else:
+                message = f"{fault['msg']}, not {fault['input']!r:.80}."
+            lines.append(f"{place}: {message}" if place else message)
+        raise InputError("\n".join(lines)) from None
+
+
+class Frozen(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    def __init__(self, /, **fields: Any) -> None:
+        require_known("key", fields, type(self).model_fields)
+        with plain_errors():
+            super().__init__(**fields)
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some fields changed."""
+        return type(self)(**{**dict(self), **changes})
+
+
+def parse_day(value: object) -> datetime.date:
+    """A date, or the day of a timestamp. Text must be ISO, since 01/02/2024 reads two ways."""
+    try:
+        return datetime.datetime.fromisoformat(str(value)).date()
+    except ValueError:
+        raise InputError(f"{value!r} is not a date. Write it as YYYY-MM-DD.") from None
+
+
+Day = Annotated[datetime.date, pydantic.BeforeValidator(parse_day)]
