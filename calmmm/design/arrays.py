@@ -1,0 +1,70 @@
+"""What the model is given: a structure that is compiled in, and arrays that are its arguments.
+
+Tables and specs with one structure and the same array shapes share a compiled sampler.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from calmmm.design.baseline import BaselineArrays
+from calmmm.design.curves import Curve
+
+Array = Any
+"""A NumPy array while a design is built, and a tensor inside the model."""
+
+
+@dataclass(frozen=True)
+class Structure:
+    curves: tuple[Curve, ...]
+    lags: int
+    contrast_channels: tuple[int, ...]
+    parameters: tuple[tuple[str, int], ...]
+    """The name and length of each vector that has priors of its own."""
+    deviations: tuple[tuple[str, str, bool], ...]
+    """Each matrix of deviations: its name, its spread's name, and whether it is relative."""
+
+
+class Plan(NamedTuple):
+    """Media by period, channel and geo. Exposure is scaled."""
+
+    exposure: Array
+    frequency: Array
+
+
+class Calibration(NamedTuple):
+    """How priors and tests are tied to the channels' effects."""
+
+    plans: Plan
+    """Each contrast as a channel, with every geo twice: as it was, then as it would have been."""
+    weights: Array
+    """By period, contrast and geo."""
+    anchors: Array
+    """By channel and contrast: 1 where the channel's strength is that contrast."""
+    per_outcome: Array
+    """By channel: the strength per unit of the channel's total effect, where it is tied to that."""
+    per_coefficient: Array
+    """By channel and geo, likewise."""
+    members: Array
+    """By test and contrast: 1 where the contrast is part of the test."""
+    observed: Array
+    """Picks out the tests that are observations, whose results are `roi` and `se`."""
+    roi: Array
+    se: Array
+
+
+class Arrays(NamedTuple):
+    kpi: Array
+    """By date and geo, scaled."""
+    worth: Array
+    """By date and geo: the outcome that one unit of the scaled KPI stands for."""
+    plan: Plan
+    regressors: Array
+    """By date, regressor and geo."""
+    geo_weights: Array
+    """For the leading regressors, whose effects vary by geo."""
+    slack: Array
+    """For the same: how far each squared spread widens the prior of the average effect."""
+    baseline: BaselineArrays
+    calibration: Calibration
+    splines: Array
+    information: dict[str, Array]

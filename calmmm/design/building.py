@@ -1,0 +1,125 @@
+"""Putting a design together."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from calmmm.data.dataset import Data
+from calmmm.design.arrays import Arrays, Plan, Structure
+from calmmm.design.assumptions import Assumption, Deviation, default
+from calmmm.design.baseline import find_baseline, rough_noise_variance
+from calmmm.design.calibration import line_up
+from calmmm.design.curves import count_lags, curve_assumptions, find_curves
+from calmmm.design.lift_tests import LiftTest
+from calmmm.design.regressors import Regressor, find_regressors
+from calmmm.design.scales import find_scales
+from calmmm.design.strengths import find_strength
+from calmmm.design.terms import record_terms
+from calmmm.errors import InputError, located, require_known
+from calmmm.spec import STRENGTHS, ModelSpec
+
+
+@dataclass(frozen=True)
+class Design:
+    data: Data
+    spec: ModelSpec
+    structure: Structure
+    arrays: Arrays
+    assumptions: list[Assumption]
+    """In the order of the sampler's coordinates."""
+    terms: xr.Dataset
+
+
+def build_design(data: Data, spec: ModelSpec) -> Design:
+    _require_known_names(data, spec)
+    scales, curves, lags = find_scales(data, spec), find_curves(data), count_lags(data, spec)
+    kpi = scales.scaled_kpi(data)
+    tests = _place_tests(data, spec, lags)
+    strengths = [find_strength(data, spec, channel, tests, lags) for channel in range(len(curves))]
+    regressors = find_regressors(data, spec, scales, tests)
+    baseline, assumptions, deviations = find_baseline(data, spec, kpi)
+    geo_assumptions, geo_deviations = _geo_variation(data, spec, kpi, regressors)
+
+    assumptions += [term.assumption for term in (*strengths, *regressors)] + geo_assumptions
+    for channel, curve in enumerate(curves):
+        assumptions += curve_assumptions(data, spec, scales, channel, curve)
+    assumptions.sort(key=lambda assumption: assumption.parameter)
+    deviations += geo_deviations
+
+    contrast_channels, calibration = line_up(scales, strengths, tests)
+    terms = record_terms(data, scales, curves, lags, regressors, assumptions, tests, strengths)
+    varying = [term for term in regressors if term.geo_weights is not None]
+    structure = Structure(
+        curves=curves,
+        lags=lags,
+        contrast_channels=contrast_channels,
+        parameters=tuple(Counter(assumption.parameter for assumption in assumptions).items()),
+        deviations=tuple((d.parameter, d.spread, d.relative) for d in deviations),
+    )
+    arrays = Arrays(
+        kpi=kpi,
+        worth=data["revenue_per_kpi"] * scales.kpi_scale,
+        plan=Plan(data["exposure"] / scales.exposure_scale, data["frequency"]),
+        regressors=terms["regressors"].to_numpy(),
+        geo_weights=np.reshape([term.geo_weights for term in varying], (-1, len(data.geos))),
+        slack=np.array([term.slack for term in varying]),
+        baseline=baseline,
+        calibration=calibration,
+        splines=np.stack([assumption.spline() for assumption in assumptions]),
+        information={deviation.parameter: deviation.information for deviation in deviations},
+    )
+    return Design(data, spec, structure, arrays, assumptions, terms)
+
+
+def _require_known_names(data: Data, spec: ModelSpec) -> None:
+    for quantity in (*STRENGTHS, "half_life", "half_saturation"):
+        with located(f"{quantity}_priors"):
+            require_known("channel", spec.priors_on(quantity), data.channels)
+    with located("effect_priors"):
+        variables = [*data.columns.treatments, *data.columns.controls]
+        require_known("control or treatment", spec.effect_priors, variables)
+
+
+def _place_tests(data: Data, spec: ModelSpec, lags: int) -> list[LiftTest]:
+    tests: list[LiftTest] = []
+    for number, experiment in enumerate(spec.experiments, 1):
+        name = experiment.name or f"test {number}"
+        with located(f"Experiment {number} ({name!r})"):
+            for earlier in tests:
+                if earlier.experiment.replace(name=None) == experiment.replace(name=None):
+                    raise InputError(
+                        f"It repeats {earlier.name!r}, and would count twice. Keep one."
+                    )
+                if earlier.name == name:
+                    raise InputError("An earlier test has this name. Give each its own.")
+            tests.append(LiftTest(name, experiment, data, lags, spec.experiment_drift))
+    return tests
+
+
+def _geo_variation(
+    data: Data, spec: ModelSpec, kpi: np.ndarray, regressors: list[Regressor]
+) -> tuple[list[Assumption], list[Deviation]]:
+    """How far the effects of channels and regressors differ between geos."""
+    if data.is_national:
+        return [], []
+    channel_prior = default("HalfNormal", 1 if spec.preset else 0.5)
+    assumptions = [
+        Assumption("channel_spread", name, "log sd across geos", channel_prior)
+        for name in data.channels
+    ]
+    no_information = np.zeros((len(data.channels), len(data.geos)))
+    deviations = [Deviation("channel_deviation", "channel_spread", no_information)]
+    if varying := [term for term in regressors if term.geo_weights is not None]:
+        effect_prior = default("HalfNormal", 5 if spec.preset else 0.5)
+        assumptions += [
+            Assumption("effect_spread", term.assumption.subject, "sd across geos", effect_prior)
+            for term in varying
+        ]
+        variation = [term.values.var(axis=0).mean() * len(kpi) for term in varying]
+        information = (
+            np.outer(variation, np.ones(len(data.geos))) / rough_noise_variance(kpi).mean()
+        )
+        deviations.append(Deviation("effect_deviation", "effect_spread", information))
+    return assumptions, deviations

@@ -1,0 +1,244 @@
+"""Placing a reported lift test on the table: which cells it changed, and what it measured."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from calmmm.data.dataset import Data
+from calmmm.design.contrasts import Contrast
+from calmmm.errors import InputError, require_known
+from calmmm.experiments import Experiment
+
+# Reported spend is rounded, so a heavy-up may pass the recorded spend by this fraction.
+SPEND_ROUNDING = 0.005
+# A test on dates that the table lacks is at least this old: the spend around it is unknown.
+LEAST_AGE_IN_YEARS = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class LiftTest:
+    """An experiment on a table's cells.
+
+    Arrays run over `periods` and, after that, the tested channels and all geos. Where the test
+    runs past either end of the table, the table's averages stand in for the missing periods.
+    """
+
+    name: str
+    experiment: Experiment
+    data: Data
+    lags: int
+    drift: float
+
+    def __post_init__(self) -> None:
+        if self.data.is_national and self.experiment.geos and not self.experiment.share:
+            raise InputError("The table is national: give `share`, the treated part of the market.")
+        if not self.data.is_national and self.experiment.share and not self.experiment.geos:
+            raise InputError("The table has geos: name the treated ones in `geos`.")
+        if not (self._treated * self._spend_pattern).any():
+            raise InputError(
+                "The table has no spend on this channel in the test's geos and dates. Correct "
+                "those or, for a go-dark test, give withheld spend as a negative `spend_change`."
+            )
+        excess = (self._change > self._recorded("spend") * (1 + SPEND_ROUNDING)).any(axis=(1, 2))
+        if (excess & self._known).any():
+            recorded = (self._treated * self._spend_pattern).sum()
+            raise InputError(
+                f"The heavy-up of {self.spend_change:,.2f} is larger than the {recorded:,.2f} "
+                "recorded in its geos and dates. Recorded spend must include the extra spend."
+            )
+
+    @cached_property
+    def channels(self) -> list[int]:
+        paid = self.data.paid_channels
+        names = split_names("paid channel", self.experiment.channel, paid)
+        return [self.data.channels.index(name) for name in names]
+
+    @cached_property
+    def periods(self) -> np.ndarray:
+        """From the first period whose media carries into the test, to the last one counted."""
+        first, last = map(
+            self.data.calendar.number, (self.experiment.start, self.experiment.last_day)
+        )
+        earliest = first - self.lags + 1
+        return np.arange(max(earliest, 0) if first >= 0 else earliest, last + 1)
+
+    @property
+    def spend_change(self) -> float:
+        return self.experiment.spend_change or float(self._change.sum())
+
+    @cached_property
+    def roi(self) -> float:
+        return self._as_roi(self.experiment.result)
+
+    @cached_property
+    def se(self) -> float:
+        """The standard error of `roi`, as reported."""
+        lower, upper, errors = self.experiment.uncertainty
+        return abs(self._as_roi(upper) - self._as_roi(lower)) / errors
+
+    @property
+    def age(self) -> float:
+        """Years between the test and the table, weighted by the part of the test outside it."""
+        outside = np.average(~self._known, weights=self._running)
+        gaps = np.maximum(-self.periods, self.periods - len(self.data.dates) + 1).clip(min=0)
+        years = np.average(gaps, weights=self._running) * self.data.calendar.days / 365.25
+        return float(max(years, outside * LEAST_AGE_IN_YEARS))
+
+    @property
+    def se_used(self) -> float:
+        """The standard error after the user's factor and the allowance for age."""
+        allowance = self.drift * math.sqrt(self.age) * max(abs(self.roi), self.se)
+        return math.hypot(self.se * self.experiment.se_factor, allowance)
+
+    @cached_property
+    def contrasts(self) -> list[Contrast]:
+        """One for each tested channel. Their sum is the model's value of the test's ROI."""
+        # A test fills only part of a cell in a national table, and in a period that it leaves
+        # early. The change is concentrated in that part, and only that part is counted.
+        part = (self._share * self._counted_until)[:, None, None]
+        recorded, change = (
+            self._recorded("exposure"),
+            self._change * self._exposure_per_spend / part,
+        )
+        if self.experiment.spend_change is None:
+            tested = recorded
+        else:
+            usual = recorded - change * part * self._known[:, None, None]
+            tested = np.maximum(usual + change, 0)
+        untested = np.maximum(tested - change, 0)
+        weight = part[:, 0] * self._treated * self._filled(self.data["revenue_per_kpi"])
+        return [
+            Contrast(channel, *arrays, weight / self.spend_change)
+            for channel, *arrays in zip(
+                self.channels,
+                *(array.swapaxes(0, 1) for array in (tested, untested, self._frequency)),
+                strict=True,
+            )
+        ]
+
+    def departure_from_usual_spend(self) -> np.ndarray:
+        """What the test added to the table's spend, by date, channel and geo."""
+        departure = np.zeros_like(self.data["spend"])
+        if self.experiment.spend_change is not None:
+            cells = np.ix_(self.periods[self._known], np.array(self.channels))
+            departure[cells] = self._change[self._known]
+        return departure
+
+    def measured_cells(self) -> np.ndarray:
+        """The part of each of the table's cells whose sales produced the result."""
+        periods = np.arange(len(self.data.dates))
+        days = self.data.calendar.overlap(periods, self.experiment.start, self.experiment.last_day)
+        return np.outer(days, self._treated) * self.experiment.uses_table_sales
+
+    def _as_roi(self, result: float) -> float:
+        if self.experiment.roi is not None:
+            return result
+        days = self.data.calendar.overlap(
+            self.periods, self.experiment.start, self.experiment.last_day
+        )
+        cells = np.outer(days, self._treated)
+        kpi = cells * self._filled(self.data["kpi"])
+        worth = np.average(
+            self._filled(self.data["revenue_per_kpi"]), weights=abs(kpi) + 1e-9 * cells
+        )
+        if self.experiment.cost_per_kpi is not None:
+            return float(worth / result)
+        if self.experiment.lift_percent is not None:
+            # The percentage is of the KPI without the test, and the table holds the KPI with it.
+            fraction = self._share * result / 100
+            included = np.average(self._known, weights=days)
+            result = kpi.sum() * fraction / (1 + included * fraction)
+        return float(worth * result / self.spend_change)
+
+    @cached_property
+    def _treated(self) -> np.ndarray:
+        if self.data.is_national or not self.experiment.geos:
+            return np.ones(len(self.data.geos))
+        return (
+            np.isin(self.data.geos, split_names("geo", self.experiment.geos, self.data.geos)) * 1.0
+        )
+
+    @property
+    def _share(self) -> float:
+        return (self.experiment.share or 1.0) if self.data.is_national else 1.0
+
+    @property
+    def _known(self) -> np.ndarray:
+        return (self.periods >= 0) & (self.periods < len(self.data.dates))
+
+    @property
+    def _running(self) -> np.ndarray:
+        return self.data.calendar.overlap(self.periods, self.experiment.start, self.experiment.end)
+
+    @property
+    def _counted_until(self) -> np.ndarray:
+        opening = self.data.calendar.start(self.periods[0]).item()
+        return self.data.calendar.overlap(self.periods, opening, self.experiment.last_day)
+
+    def _filled(self, values: np.ndarray) -> np.ndarray:
+        """A table's array over `periods`."""
+        filled = np.repeat(values.mean(axis=0, keepdims=True), len(self.periods), axis=0)
+        filled[self._known] = values[self.periods[self._known]]
+        return filled
+
+    def _recorded(self, name: str) -> np.ndarray:
+        return self._filled(self.data[name][:, self.channels])
+
+    @property
+    def _is_go_dark(self) -> bool:
+        return (self.experiment.spend_change or 0) < 0
+
+    @property
+    def _spend_pattern(self) -> np.ndarray:
+        """How a change in spend is shared out, in any geo that is treated."""
+        if not self._is_go_dark:
+            return self._running[:, None, None] * self._recorded("spend")
+        days = self._running * self.data.calendar.lengths(self.periods)
+        spend = self.data["spend"][:, self.channels]
+        before_and_after = np.delete(spend, self.periods[self._known & (days > 0)], axis=0)
+        usual = before_and_after if (before_and_after * self._treated).any() else spend
+        return days[:, None, None] * usual.sum(axis=0)
+
+    @cached_property
+    def _change(self) -> np.ndarray:
+        """Recorded spend, less what would have been spent without the test."""
+        pattern = self._treated * self._spend_pattern
+        if self.experiment.spend_change is None:
+            return self._share * pattern
+        return self.experiment.spend_change * pattern / pattern.sum()
+
+    @property
+    def _exposure_per_spend(self) -> np.ndarray:
+        """What the money bought in each cell or, for withheld money, what it usually buys."""
+        exposure, spend = (self.data[name][:, self.channels] for name in ("exposure", "spend"))
+        national = exposure.sum(axis=(0, 2)) / spend.sum(axis=(0, 2))
+        usual = _ratio(exposure.sum(axis=0), spend.sum(axis=0), national[:, None])
+        if self._is_go_dark:
+            return usual
+        return _ratio(self._recorded("exposure"), self._recorded("spend"), usual)
+
+    @property
+    def _frequency(self) -> np.ndarray:
+        """As recorded, or as usual where the channel was dark or the table is silent."""
+        reach, frequency = (self.data[name][:, self.channels] for name in ("exposure", "frequency"))
+        usual = np.average(frequency, axis=(0, 2), weights=reach)[:, None]
+        recorded = (self._recorded("exposure") > 0) & self._known[:, None, None]
+        return np.where(recorded, self._recorded("frequency"), usual)
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)
+
+
+def split_names(kind: str, text: str, known: list[str]) -> list[str]:
+    """The names that `text` joins with `+`. The longest match wins, as a name may hold a `+`."""
+    pieces, names = text.split("+"), []
+    while pieces:
+        joined = ["+".join(pieces[:count]).strip() for count in range(1, len(pieces) + 1)]
+        length = max((index for index, name in enumerate(joined) if name in known), default=0)
+        require_known(kind, [joined[length]], known)
+        names.append(joined[length])
+        pieces = pieces[length + 1 :]
+    return list(dict.fromkeys(names))

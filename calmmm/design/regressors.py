@@ -1,0 +1,109 @@
+"""Terms that enter linearly: controls, treatments, and what lift tests add to the baseline."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from calmmm.data.dataset import Data
+from calmmm.design.assumptions import Assumption, default
+from calmmm.design.lift_tests import LiftTest
+from calmmm.design.scales import Scales
+from calmmm.design.strengths import default_roi_prior
+from calmmm.priors import Prior
+from calmmm.spec import ModelSpec
+
+BIAS = "bias of "
+
+
+class Regressor(NamedTuple):
+    assumption: Assumption
+    """On the effect: the mean over geos, where it varies."""
+    values: np.ndarray
+    """By date and geo, scaled."""
+    off: np.ndarray | float = 0.0
+    """By geo: the level from which a treatment's contribution is counted."""
+    geo_weights: np.ndarray | None = None
+    """Given if the effect varies by geo: the weights of the average that the prior fixes."""
+    slack: float = 0.0
+
+
+def find_regressors(
+    data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]
+) -> list[Regressor]:
+    """All of them, those that vary by geo first."""
+    names = [*data.columns.treatments, *data.columns.controls]
+    columns = np.concatenate([data["treatments"], data["controls"]], axis=1).swapaxes(0, 1)
+    regressors = [
+        *(_variable(data, spec, scales, *pair) for pair in zip(names, columns, strict=True)),
+        *_biases(data, spec, scales, tests),
+        *(_offset(test, scales) for test in tests if test.measured_cells().any()),
+    ]
+    if data.is_national:
+        regressors = [regressor._replace(geo_weights=None) for regressor in regressors]
+    return sorted(regressors, key=lambda regressor: regressor.geo_weights is None)
+
+
+def _effect(name: str, quantity: str, prior: Prior, unit: float) -> Assumption:
+    return Assumption("effect", name, quantity, prior, lambda effect: effect / unit)
+
+
+def _variable(data: Data, spec: ModelSpec, scales: Scales, name: str, raw: np.ndarray) -> Regressor:
+    stated = spec.effect_priors.get(name)
+    centered = raw - (raw.mean() if spec.preset else raw.mean(axis=0))
+    # Scaling each geo by its own spread serves totals and rates alike, but loses the unit.
+    spread = centered.std() if spec.preset or stated else centered.std(axis=0)
+    values = centered * (np.ptp(raw, axis=0) > 0 if not spec.preset else 1)
+    values = values / np.where(spread > 0, spread, 1)
+    off = values.min() if spec.preset else values.min(axis=0)
+    national, width = scales.kpi_scale.sum(), 5 if spec.preset else 1
+    per = f"{data.columns.kpi} a {data.calendar.period} per"
+
+    if stated:
+        # One effect for all geos, so that a sign or a bound holds in each of them.
+        unit = national / spread
+        if isinstance(stated, str):
+            bound = {"at_least" if stated == "positive" else "at_most": 0}
+            stated = default("Normal", 0, width * unit, **bound).replace(source="sign")
+        return Regressor(_effect(name, f"{per} unit", stated, unit), values, off)
+    if spec.preset and name in data.columns.treatments:
+        outcome = (data["revenue_per_kpi"] * scales.kpi_scale * (values - off)).sum(axis=0)
+        prior = default("Normal", 0, 0.1, at_least=-1, at_most=1)
+        share = _effect(name, "share of the outcome", prior, outcome.sum() / data.outcome.sum())
+        return Regressor(share, values, off, outcome / outcome.sum())
+    effect = _effect(name, f"{per} sd", default("Normal", 0, width * national), national)
+    # Geos scatter freely about a Normal mean, so their average has variance
+    # width^2 + spread^2 / geos. Sampling that average in place of the mean is the same model.
+    geos = len(data.geos)
+    return Regressor(effect, values, off, np.full(geos, 1 / geos), slack=1 / (geos * width**2))
+
+
+def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) -> list[Regressor]:
+    """For each tested channel, outcome that moves with its usual spend without being caused by it.
+
+    Budgets follow demand, so history can be sure of a wrong ROI. This term takes up whatever
+    history claims beyond the test. It belongs to the baseline.
+    """
+    tested = {channel for test in tests for channel in test.channels}
+    if not spec.preset:
+        stated = (spec.strength_prior(name) for name in data.channels)
+        tested |= {index for index, pair in enumerate(stated) if pair and pair[1].measurements}
+    usual = data["spend"] - sum(test.departure_from_usual_spend() for test in tests)
+    worth = data["revenue_per_kpi"].mean(axis=0) * scales.kpi_scale
+    prior = default("StudentT", 3, 0, default_roi_prior(data).mean())
+    return [
+        Regressor(
+            Assumption("effect", BIAS + data.channels[channel], "ROI that is not causal", prior),
+            (usual[:, channel] - usual[:, channel].mean(axis=0)) / worth,
+        )
+        for channel in sorted(tested & set(map(data.channels.index, data.paid_channels)))
+    ]
+
+
+def _offset(test: LiftTest, scales: Scales) -> Regressor:
+    """A free level over the cells that produced a test's result, so that they count only once."""
+    cells = test.measured_cells()
+    unit = cells.max(axis=0).astype(bool) @ scales.kpi_scale
+    prior = default("Normal", 0, 10 * unit)
+    return Regressor(
+        _effect(f"offset for {test.name}", "KPI in the tested cells", prior, unit), cells
+    )

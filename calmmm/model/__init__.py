@@ -1,0 +1,5 @@
+"""The response function and the TensorFlow Probability joint distribution.
+
+Tensors are float64 and end in (period, channel, geo) or a part of that. Any dimensions before
+those are a batch.
+"""
