@@ -1,0 +1,1 @@
+"""NUTS on a flat vector. Nothing here knows about marketing."""

@@ -1,0 +1,69 @@
+"""Running the compiled block for every chain: in threads on a CPU, as one batch on a GPU."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from calmmm.sampling.block import BLOCK_STEPS, Step, Tuning
+from calmmm.sampling.metric import Metric
+
+Block = Callable[[Step, Metric, Tuning, np.ndarray], Step]
+
+
+def join(traces: Sequence[Step], axis: int) -> Step:
+    return Step(*(np.concatenate(parts, axis) for parts in zip(*traces, strict=True)))
+
+
+def select(trace: Step, index: object) -> Step:
+    return Step(*(array[index] for array in trace))
+
+
+@dataclass
+class Chains:
+    block: Block
+    executor: Executor
+    random: np.random.Generator
+    batch: int
+    """How many chains one call of the block advances."""
+    state: Step
+    metric: Metric
+    progress: tqdm
+
+    @staticmethod
+    def starting_at(positions: np.ndarray) -> Step:
+        # A density far below any real one: the first step leaves it, and finds the true gradient.
+        zeros = np.zeros(len(positions))
+        return Step(
+            positions, zeros - 1e30, 0 * positions, zeros + 1e-2, zeros, zeros, zeros, zeros
+        )
+
+    def advance(self, tuning: Tuning) -> Step:
+        """Take `tuning.steps` steps in every chain, and return them as (step, chain, ...)."""
+        traces = []
+        firsts = range(0, len(self.state.position), self.batch)
+        for done in range(0, tuning.steps, BLOCK_STEPS):
+            block = tuning._replace(steps=min(BLOCK_STEPS, tuning.steps - done))
+            seeds = self.random.integers(2**31, size=(len(firsts), BLOCK_STEPS, 2), dtype=np.int32)
+            parts = self.executor.map(self._run, firsts, [block] * len(firsts), seeds)
+            traces.append(join(list(parts), axis=1))
+            self.state = select(traces[-1], -1)
+            self.progress.update(block.steps)
+        return join(traces, axis=0)
+
+    def _run(self, first: int, tuning: Tuning, seeds: np.ndarray) -> Step:
+        start, metric = select(self.state, slice(first, first + self.batch)), self.metric
+        whitened = start._replace(gradient=metric.stretched(start.gradient * metric.scale, 1))
+        # As arrays, because TensorFlow would compile each new Python number in.
+        trace = self.block(whitened, metric, Tuning(*map(np.asarray, tuning)), seeds)
+        trace = Step(*(np.asarray(array)[: tuning.steps] for array in trace))
+        return trace._replace(
+            position=start.position + metric.scale * metric.stretched(trace.position, 1),
+            gradient=metric.stretched(trace.gradient, -1) / metric.scale,
+        )
+
+    @property
+    def step_size(self) -> float:
+        return float(np.median(self.state.step_size))

@@ -1,0 +1,69 @@
+"""A whole run: warm up, then draw until the caller is content."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from calmmm.sampling import tuning
+from calmmm.sampling.block import Step
+from calmmm.sampling.chains import Block, Chains
+from calmmm.sampling.metric import Metric
+from calmmm.sampling.settings import Sampling
+
+FIRST_DRAWS, FURTHER_DRAWS, MOST_DRAWS = 1000, 500, 5000
+# Above this share of divergent draws, the run starts over with smaller steps, up to a few times.
+TOLERATED_DIVERGENCES, MOST_RESTARTS = 0.005, 3
+
+logger = logging.getLogger("calmmm")
+
+
+@contextmanager
+def open_chains(block: Block, size: int, settings: Sampling, batched: bool) -> Iterator[Chains]:
+    """Chains at random starts, with their threads and progress bar."""
+    random = np.random.default_rng(settings.seed)
+    start = Chains.starting_at(random.normal(scale=0.5, size=(settings.chains, size)))
+    executor = ThreadPoolExecutor(min(settings.chains, os.cpu_count() or 1))
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    bar = tqdm(total=0, unit="step", leave=False, disable=not watched)
+    # BLAS threads would spin on the cores that the chains need.
+    with threadpool_limits(1, "blas"), bar:
+        try:
+            batch = settings.chains if batched else 1
+            yield Chains(block, executor, random, batch, start, Metric.identity(size), bar)
+        finally:
+            executor.shutdown(cancel_futures=True)
+
+
+def rounds_of_draws(chains: Chains, settings: Sampling) -> Iterator[Step]:
+    """Draws in rounds. Unless their number is fixed, more follow for as long as they are taken."""
+    first = settings.draws or FIRST_DRAWS
+    _announce(chains, "Compiling and warming up", tuning.WARMUP_STEPS)
+    tuning.warm_up(chains)
+    _announce(chains, "Sampling", first)
+    trace = tuning.draw(chains, first)
+    for _ in range(MOST_RESTARTS):
+        if trace.diverging.mean() <= TOLERATED_DIVERGENCES:
+            break
+        _announce(chains, "Sampling again with smaller steps", first)
+        tuning.learn_metric(chains, trace)
+        tuning.limit_step_size(chains, chains.step_size / 2)
+        trace = tuning.draw(chains, first)
+    yield trace
+    for _ in range(first, settings.draws or MOST_DRAWS, FURTHER_DRAWS):
+        _announce(chains, "Sampling on until ROI converges", FURTHER_DRAWS)
+        yield tuning.draw(chains, FURTHER_DRAWS)
+
+
+def _announce(chains: Chains, stage: str, steps: int) -> None:
+    if chains.progress.disable:
+        logger.info("%s: %d steps a chain", stage, steps)
+    else:
+        chains.progress.set_description(stage, refresh=False)
+        chains.progress.reset(steps)
