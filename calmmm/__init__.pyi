@@ -1,0 +1,17 @@
+from . import priors as priors
+from .analysis.analyzer import Analyzer as Analyzer
+from .analysis.beliefs import list_priors as list_priors
+from .charts.priors import explore_prior as explore_prior
+from .data.dataset import Data as Data
+from .data.reading import read_data as read_data
+from .errors import HealthWarning as HealthWarning
+from .errors import InputError as InputError
+from .experiments import Experiment as Experiment
+from .experiments import read_experiments as read_experiments
+from .fitting import build_model as build_model
+from .fitting import fit as fit
+from .fitting import sample_prior as sample_prior
+from .results import Fit as Fit
+from .results import load as load
+from .simulation.market import simulate as simulate
+from .spec import ModelSpec as ModelSpec

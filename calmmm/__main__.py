@@ -1,0 +1,3 @@
+from calmmm.cli import app
+
+app(prog_name="calmmm")

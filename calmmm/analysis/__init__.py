@@ -1,0 +1,1 @@
+"""Answers from draws, in the user's own units."""

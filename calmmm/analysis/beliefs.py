@@ -1,0 +1,60 @@
+"""Every prior in force, in the user's units, and what the data made of it."""
+
+from dataclasses import dataclass
+
+import altair as alt
+import pandas as pd
+import xarray as xr
+
+from calmmm.analysis.estimates import LEVEL, Tabular, describe, interval
+from calmmm.charts.priors import densities
+from calmmm.data.dataset import Data
+from calmmm.design.building import build_design
+from calmmm.errors import require_known
+from calmmm.health.verdict import Health
+from calmmm.priors import Prior
+from calmmm.spec import ModelSpec
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Priors(Tabular):
+    terms: xr.Dataset
+    draws: xr.DataArray | None = None
+    """The posterior of each prior's quantity."""
+
+    def summary(self, level: float = LEVEL) -> pd.DataFrame:
+        table = self.terms[["subject", "quantity"]].to_dataframe()
+        priors = self._priors()
+        table["prior"], table["source"] = [str(p) for p in priors], [p.source for p in priors]
+        quantiles = interval(level)
+        table[list(quantiles)] = [prior.quantile(list(quantiles.values())) for prior in priors]
+        if self.draws is not None:
+            posterior = describe(self.draws, level)[list(quantiles)].to_dataframe()
+            table = table.join(posterior.add_prefix("posterior_"))
+        return table.set_index(["subject", "quantity"])
+
+    def chart(self, *subjects: str) -> alt.TopLevelMixin:
+        """A panel for each prior, or for those on the named channels and controls."""
+        about, quantities = (
+            self.terms[name].to_numpy().tolist() for name in ("subject", "quantity")
+        )
+        require_known("subject", subjects, about)
+        panels = {
+            f"{subject}: {quantity}": (
+                prior,
+                None if self.draws is None else self.draws[..., index],
+            )
+            for index, (subject, quantity, prior) in enumerate(
+                zip(about, quantities, self._priors(), strict=True)
+            )
+            if subject in (subjects or about)
+        }
+        return densities(panels, self.title, self.health)
+
+    def _priors(self) -> list[Prior]:
+        return [Prior.model_validate_json(text) for text in self.terms["belief"].to_numpy()]
+
+
+def list_priors(data: Data, spec: ModelSpec | None = None) -> Priors:
+    """The priors that a fit would use, defaults included. Nothing is sampled."""
+    return Priors("Priors", Health(checks=()), build_design(data, spec or ModelSpec()).terms)

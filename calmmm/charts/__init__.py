@@ -1,0 +1,1 @@
+"""Altair charts. They take tables and draws, and compute nothing about the model."""

@@ -1,0 +1,75 @@
+"""Whether the draws describe the posterior."""
+
+import numpy as np
+import xarray as xr
+
+from calmmm import diagnostics
+from calmmm.draws import Sample
+from calmmm.health.verdict import Check, judge
+
+ROI_R_HAT, PARAMETER_R_HAT, LEAST_ESS, DIVERGENT_SHARE = 1.01, 1.05, 400, 0.01
+MORE_DRAWS = (
+    "Raise `draws`, or leave it out so that sampling runs until it converges. If that fails, "
+    "merge channels that move together, or give them priors or lift tests."
+)
+
+
+def check_convergence(sample: Sample, statistics: xr.Dataset) -> list[Check]:
+    roi = sample.roi
+    # In a national table these follow from the stated parameters, but by geo they are more.
+    by_geo = [] if sample.data.is_national else ["coefficient", "effect"]
+    parameters = [sample.draws[name] for name in ("stated", *by_geo) if sample.draws[name].size]
+    return [
+        _r_hat("roi_r_hat", [roi.rename("ROI")], ROI_R_HAT),
+        _ess("bulk", diagnostics.bulk_ess(roi)),
+        _ess("tail", diagnostics.tail_ess(roi)),
+        _r_hat("parameter_r_hat", parameters, PARAMETER_R_HAT),
+        _divergences(statistics),
+        _stuck_chains(statistics),
+    ]
+
+
+def more_draws_would_help(checks: list[Check]) -> bool:
+    return any(c.status == "fail" and c.name.endswith(("r_hat", "ess")) for c in checks)
+
+
+def _largest(values: xr.DataArray) -> tuple[float, str]:
+    """The largest value, or a NaN, and its labels."""
+    index = np.unravel_index(np.argmax(values.to_numpy()), values.shape)
+    labels = [str(values[name][at].item()) for name, at in zip(values.dims, index, strict=True)]
+    return values[index].item(), ", ".join(labels)
+
+
+def _r_hat(name: str, variables: list[xr.DataArray], limit: float) -> Check:
+    found = [(*_largest(diagnostics.r_hat(variable)), variable.name) for variable in variables]
+    value, labels, variable = found[np.argmax([value for value, *_ in found])]
+    subject = labels if variable == "stated" else f"the {variable} of {labels}"
+    advice = f"Chains disagree on {subject}: R-hat is {value:.3f}, above {limit}. {MORE_DRAWS}"
+    return judge(name, value, value <= limit, "fail", advice)
+
+
+def _ess(kind: str, sizes: xr.DataArray) -> Check:
+    negated, channel = _largest(-sizes)
+    advice = (
+        f"The ROI of {channel} has a {kind} ESS of {-negated:.0f}, under {LEAST_ESS}. {MORE_DRAWS}"
+    )
+    return judge(f"roi_{kind}_ess", -negated, -negated >= LEAST_ESS, "fail", advice)
+
+
+def _divergences(statistics: xr.Dataset) -> Check:
+    share = statistics["diverging"].mean().item()
+    advice = (
+        f"{share:.1%} of draws diverged, so part of the posterior went unexplored. Loosen any "
+        "prior that the data contradicts, and remove controls that nearly copy each other."
+    )
+    return judge("divergences", share, share <= DIVERGENT_SHARE, "fail", advice)
+
+
+def _stuck_chains(statistics: xr.Dataset) -> Check:
+    moved = (statistics["lp"].diff("draw") != 0).mean("draw")
+    stuck = statistics["chain"][moved < 0.5].to_numpy().tolist()
+    advice = (
+        f"Chains {stuck} stood still for most of their draws. Fit again with another `seed`, "
+        "and if it recurs look for a prior or a test that the data contradicts."
+    )
+    return judge("stuck_chains", len(stuck), not stuck, "fail", advice)

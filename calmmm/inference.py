@@ -1,0 +1,144 @@
+"""Running the model through the sampler, and labelling what comes out."""
+
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from calmmm.design.arrays import Arrays, Structure
+from calmmm.design.building import Design
+from calmmm.model.coordinates import count_coordinates, log_density, to_parameters
+from calmmm.model.joint import Model
+from calmmm.model.outputs import DIMENSIONS, outputs
+from calmmm.runtime import as_tensors, compiled, map_draws, over_draws, tf, tfp
+from calmmm.sampling.block import Step, run_block
+from calmmm.sampling.run import open_chains, rounds_of_draws
+from calmmm.sampling.settings import Sampling
+
+Outputs = dict[str, np.ndarray]
+
+
+def device() -> str:
+    return "gpu" if tf.config.list_logical_devices("GPU") else "cpu"
+
+
+def versions() -> dict[str, str]:
+    modules = {"tensorflow": tf, "tensorflow-probability": tfp, "numpy": np}
+    return {name: module.__version__ for name, module in modules.items()}
+
+
+def build_model(design: Design) -> Model:
+    return Model(design.structure, as_tensors(design.arrays))
+
+
+def posterior_rounds(
+    design: Design, settings: Sampling
+) -> Generator[tuple[xr.Dataset, xr.Dataset], None, None]:
+    """All draws so far and their sampler statistics, after each round of sampling."""
+    arrays, size = as_tensors(design.arrays), count_coordinates(design.arrays)
+    block, expand = (partial(program, arrays) for program in _posterior_programs(*_key(design)))
+    random, cells = np.random.default_rng([settings.seed, 1]), sum(design.arrays.kpi.shape)
+
+    def expanded(positions: np.ndarray) -> Outputs:
+        rows = positions.reshape(-1, size)
+        flat = over_draws(expand, (rows, random.normal(size=(len(rows), cells))))
+        return {name: a.reshape(*positions.shape[:2], *a.shape[1:]) for name, a in flat.items()}
+
+    with open_chains(block, size, settings, batched=device() == "gpu") as chains:
+        # The second program compiles on a spare core while the first does.
+        with ThreadPoolExecutor(1) as helper:
+            ready = helper.submit(expanded, np.zeros((1, 1, size)))
+            rounds = rounds_of_draws(chains, settings)
+            trace: Step | None = next(rounds)
+            ready.result()
+        parts = []
+        while trace is not None:
+            trace = Step(*(array.swapaxes(0, 1) for array in trace))
+            values = {**expanded(trace.position), "scores": trace.position}
+            parts.append((_label(design, values), _statistics(trace)))
+            draws, statistics = (
+                _one_after_another(list(part)) for part in zip(*parts, strict=True)
+            )
+            yield draws, statistics
+            trace = next(rounds, None)
+
+
+def prior_draws(design: Design, count: int, seed: int) -> xr.Dataset:
+    random = np.random.default_rng(seed)
+    seeds = random.integers(2**31, size=(count, 2), dtype=np.int32)
+    normals = random.normal(size=(count, sum(design.arrays.kpi.shape)))
+    program = partial(_prior_program(*_key(design)), as_tensors(design.arrays))
+    values = over_draws(program, (seeds, normals))
+    return _one_after_another([_label(design, {name: a[None] for name, a in values.items()})])
+
+
+def _key(design: Design) -> tuple[Structure, tuple]:
+    """What a compiled program is specific to. Keyed on it, the caches bound their memory."""
+    return design.structure, tuple(array.shape for array in tf.nest.flatten(design.arrays))
+
+
+@lru_cache(maxsize=8)
+def _posterior_programs(structure: Structure, _shapes: tuple) -> tuple[Callable, Callable]:
+    def block(arrays: Arrays, *arguments: Any) -> Step:
+        return run_block(partial(log_density, structure, arrays), *arguments)
+
+    def expand(arrays: Arrays, position: tf.Tensor, normals: tf.Tensor) -> dict[str, tf.Tensor]:
+        model = Model(structure, arrays)
+        return outputs(model, to_parameters(model, position)[0], arrays.kpi, normals)
+
+    return compiled(block), map_draws(expand)
+
+
+@lru_cache(maxsize=8)
+def _prior_program(structure: Structure, _shapes: tuple) -> Callable:
+    def draw(arrays: Arrays, seed: tf.Tensor, normals: tf.Tensor) -> dict[str, tf.Tensor]:
+        model = Model(structure, arrays)
+        nodes, sample = model.joint.sample_distributions(seed=seed)
+        values = sample._asdict()
+        # A bijector remembers the score from which it made each value.
+        scores = [
+            getattr(nodes, name).distribution.bijector.inverse(values[name])
+            for name, _ in structure.parameters
+        ]
+        extra = {"kpi": sample.kpi, "scores": tf.concat(scores, -1)}
+        return outputs(model, values, sample.kpi, normals) | extra
+
+    return map_draws(draw)
+
+
+def _label(design: Design, values: Outputs) -> xr.Dataset:
+    """Draws by (chain, draw, ...), in the KPI's own units."""
+    terms, scores = design.terms, np.moveaxis(values.pop("scores"), -1, 0)
+    stated = [
+        a.prior.at_scores(score) for a, score in zip(design.assumptions, scores, strict=False)
+    ]
+    draws = xr.Dataset(
+        {n: (("chain", "draw", *DIMENSIONS.get(n, ["channel"])), a) for n, a in values.items()},
+        coords=terms.coords,
+    ).assign(stated=(("chain", "draw", "prior"), np.stack(stated, axis=-1)))
+    for name, array in draws.data_vars.items():
+        if "geo" in array.dims:
+            center = terms["kpi_center"] if name in ("intercept", "kpi") else 0
+            draws[name] = array * terms["kpi_scale"] + center
+    return draws
+
+
+def _statistics(trace: Step) -> xr.Dataset:
+    """Under ArviZ's names."""
+    statistics = {
+        "lp": trace.log_density,
+        "step_size": trace.step_size,
+        "acceptance_rate": trace.acceptance,
+        "n_steps": trace.leapfrogs.astype(int),
+        "diverging": trace.diverging.astype(bool),
+        "energy": trace.energy,
+    }
+    return xr.Dataset({name: (("chain", "draw"), a) for name, a in statistics.items()})
+
+
+def _one_after_another(parts: list[xr.Dataset]) -> xr.Dataset:
+    whole = xr.concat(parts, "draw")
+    return whole.assign_coords({name: np.arange(whole.sizes[name]) for name in ("chain", "draw")})
