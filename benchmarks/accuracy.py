@@ -1,0 +1,36 @@
+"""ROI error and coverage on markets with a known truth, beside Meridian's two settings."""
+
+import numpy as np
+import pandas as pd
+from markets import mmm_framework, simulated, write_config
+from tools import run
+
+import calmmm as cm
+
+# Enough for a median and a 90% interval, at a third of the time.
+SHORT = ("--chains=2", "--draws=500")
+MERIDIAN = {"meridian": SHORT, "meridian, automatic knots": (*SHORT, "--automatic-knots")}
+
+
+def score(draws, truth):
+    lower, median, upper = np.quantile(draws, [0.05, 0.5, 0.95], axis=(0, 1))
+    covered = (lower <= truth) & (truth <= upper)
+    return {"log_error": np.abs(np.log(median / truth)).mean(), "coverage": covered.mean()}
+
+
+def main():
+    groups = {kind: simulated("held_out", kind) for kind in ("national", "geo")}
+    rows = []
+    for group, markets in {**groups, "mmm_framework": mmm_framework()}.items():
+        for name, table, columns, truth in markets:
+            config = write_config(name, table, columns)
+            draws = {
+                tool: run("meridian", config, *flags)["roi"] for tool, flags in MERIDIAN.items()
+            }
+            draws["calmmm"] = cm.fit(cm.read_data(table, **columns)).roi.to_numpy()
+            rows += [{"markets": group, "tool": t, **score(d, truth)} for t, d in draws.items()]
+    print(pd.DataFrame(rows).groupby(["markets", "tool"], sort=False).mean().round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
