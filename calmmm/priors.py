@@ -7,7 +7,7 @@ That one description serves any family, hard bounds, the sampler and the saved f
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
@@ -26,7 +26,8 @@ _FAMILIES: dict[str, Callable[..., Any]] = {
     "Normal": stats.norm,
     "HalfNormal": lambda scale: stats.halfnorm(scale=scale),
     "Uniform": lambda lower, upper: stats.uniform(lower, upper - lower),
-    "Beta": stats.beta,
+    "Beta": lambda a, b, scale=1: stats.beta(a, b, scale=scale),
+    "Gamma": lambda shape, scale: stats.gamma(shape, scale=scale),
     "StudentT": stats.t,
     "Quantiles": lambda *values: _Quantiles(np.array(values)),
 }
@@ -35,7 +36,7 @@ _FAMILIES: dict[str, Callable[..., Any]] = {
 class Prior(Frozen):
     """A belief about one number. Make one with the functions of this module."""
 
-    family: Literal["LogNormal", "Normal", "HalfNormal", "Uniform", "Beta", "StudentT", "Quantiles"]
+    family: str
     parameters: tuple[float, ...]
     at_least: float | None = None
     at_most: float | None = None
@@ -45,6 +46,7 @@ class Prior(Frozen):
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
+        require_known("family", [self.family], _FAMILIES)
         if not self._truncation()[2] > 1e-6:
             raise InputError(f"The bounds leave next to nothing of {self}. Widen one or the other.")
         return self
@@ -53,6 +55,20 @@ class Prior(Frozen):
         """The same belief, cut off at hard bounds."""
         bounds = {"at_least": at_least, "at_most": at_most}
         return self.replace(**{name: bound for name, bound in bounds.items() if bound is not None})
+
+    def scaled(self, unit: float) -> Self:
+        """The same belief about the quantity multiplied by a positive `unit`."""
+        first, *rest = self.parameters
+        if self.family == "LogNormal":
+            parameters = [first + math.log(unit), rest[0], *(unit * shift for shift in rest[1:])]
+        elif self.family == "Beta":
+            parameters = [first, rest[0], unit * math.prod(rest[1:])]
+        elif self.family in ("Gamma", "StudentT"):
+            parameters = [first, *(unit * value for value in rest)]
+        else:
+            parameters = [unit * value for value in self.parameters]
+        at_least, at_most = (bound and unit * bound for bound in (self.at_least, self.at_most))
+        return self.replace(parameters=parameters, at_least=at_least, at_most=at_most)
 
     def at_scores(self, scores: np.ndarray) -> np.ndarray:
         below, above, mass = self._truncation()

@@ -1,17 +1,22 @@
 """What a model assumes, apart from any table."""
 
+from collections.abc import Mapping
 from itertools import combinations
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import pydantic
 from pydantic import Field
 
 from calmmm.errors import InputError
 from calmmm.experiments import Experiment
-from calmmm.priors import AnyPrior, Prior, as_prior
+from calmmm.priors import AnyPrior, Positive, Prior, as_prior
 from calmmm.validation import Day, Frozen
 
 Sign = Literal["positive", "negative"]
+Carryover = Literal["late_geometric", "geometric", "delayed", "binomial", "weibull", "none"]
+Saturation = Literal["hill", "tanh", "none"]
+EVERY_CHANNEL = "*"
+SETTINGS = ("carryover", "saturation", "slope", "saturate_first", "time_varying")
 STRENGTHS = ("roi", "marginal_roi", "cost_per_kpi", "share", "coefficient")
 
 
@@ -21,6 +26,19 @@ def _sign_or_prior(value: object) -> object:
     return value if isinstance(value, str) else as_prior(value)
 
 
+def _number_or_prior(value: object) -> object:
+    return value if isinstance(value, int | float | str) else as_prior(value)
+
+
+def _for_channels(value: object) -> object:
+    return value if isinstance(value, Mapping) else {EVERY_CHANNEL: value}
+
+
+Setting = TypeVar("Setting")
+ByChannel = Annotated[dict[str, Setting], pydantic.BeforeValidator(_for_channels)]
+"""One value for every channel, or values by name, among which `*` stands for the others."""
+
+
 class ModelSpec(Frozen):
     """Priors and lift tests, by channel name. Whatever is left out gets a default.
 
@@ -28,7 +46,12 @@ class ModelSpec(Frozen):
     the outcome and coefficient. docs/priors.md gives the unit of each field.
     """
 
-    preset: Literal["meridian"] | None = None
+    preset: Literal["meridian", "jin"] | None = None
+    carryover: ByChannel[Carryover] = {}
+    saturation: ByChannel[Saturation] = {}
+    slope: ByChannel[Annotated[Positive | Prior, pydantic.BeforeValidator(_number_or_prior)]] = {}
+    saturate_first: ByChannel[bool] = {}
+    time_varying: ByChannel[bool] = {}
     roi_priors: dict[str, AnyPrior] = {}
     roi_calibration_period: dict[str, tuple[Day, Day]] = {}
     marginal_roi_priors: dict[str, AnyPrior] = {}
@@ -37,6 +60,7 @@ class ModelSpec(Frozen):
     coefficient_priors: dict[str, AnyPrior] = {}
     half_life_priors: dict[str, AnyPrior] = {}
     half_saturation_priors: dict[str, AnyPrior] = {}
+    first_cost_priors: dict[str, AnyPrior] = {}
     effect_priors: dict[str, Annotated[Prior | Sign, pydantic.BeforeValidator(_sign_or_prior)]] = {}
     max_carryover_days: float | None = Field(None, ge=0, le=3650)
     experiments: tuple[Experiment, ...] = ()
@@ -55,6 +79,11 @@ class ModelSpec(Frozen):
                 "Add it to `roi_priors`."
             )
         return self
+
+    def setting(self, field: str, channel: str) -> Any:
+        """A channel's own value of a field in `SETTINGS`, or that for all channels, or None."""
+        values = getattr(self, field)
+        return values.get(channel, values.get(EVERY_CHANNEL))
 
     def priors_on(self, quantity: str) -> dict[str, Prior]:
         return getattr(self, f"{quantity}_priors")

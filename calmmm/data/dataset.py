@@ -68,6 +68,9 @@ class Data:
     def calendar(self) -> Calendar:
         return Calendar.of(self.dates, self.columns.date_marks)
 
+    def media(self, name: str) -> np.ndarray:
+        return self[name]
+
     def window(self, start: object = None, end: object = None) -> np.ndarray:
         """Which periods are dated from `start` to `end`, inclusive."""
         days = self.dates.date

@@ -8,17 +8,18 @@ import xarray as xr
 
 from calmmm.data.dataset import Data
 from calmmm.design.arrays import Arrays, Plan, Structure
-from calmmm.design.assumptions import Assumption, Deviation, default
+from calmmm.design.assumptions import Assumption, Deviation
 from calmmm.design.baseline import find_baseline, rough_noise_variance
 from calmmm.design.calibration import line_up
-from calmmm.design.curves import count_lags, curve_assumptions, find_curves
+from calmmm.design.curves import ChannelDesign, count_lags
 from calmmm.design.lift_tests import LiftTest
+from calmmm.design.presets import preset_of
 from calmmm.design.regressors import Regressor, find_regressors
 from calmmm.design.scales import find_scales
 from calmmm.design.strengths import find_strength
 from calmmm.design.terms import record_terms
 from calmmm.errors import InputError, located, require_known
-from calmmm.spec import STRENGTHS, ModelSpec
+from calmmm.spec import EVERY_CHANNEL, SETTINGS, STRENGTHS, ModelSpec
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Design:
 
 def build_design(data: Data, spec: ModelSpec) -> Design:
     _require_known_names(data, spec)
-    scales, curves, lags = find_scales(data, spec), find_curves(data), count_lags(data, spec)
+    scales, lags = find_scales(data, spec), count_lags(data, spec)
+    channels = [ChannelDesign(data, spec, scales, name) for name in data.channels]
+    curves = tuple(channel.curve for channel in channels)
     kpi = scales.scaled_kpi(data)
     tests = _place_tests(data, spec, lags)
     strengths = [find_strength(data, spec, channel, tests, lags) for channel in range(len(curves))]
@@ -43,8 +46,9 @@ def build_design(data: Data, spec: ModelSpec) -> Design:
     geo_assumptions, geo_deviations = _geo_variation(data, spec, kpi, regressors)
 
     assumptions += [term.assumption for term in (*strengths, *regressors)] + geo_assumptions
-    for channel, curve in enumerate(curves):
-        assumptions += curve_assumptions(data, spec, scales, channel, curve)
+    for channel in channels:
+        with located(f"Channel {channel.name!r}"):
+            assumptions += channel.assumptions()
     assumptions.sort(key=lambda assumption: assumption.parameter)
     deviations += geo_deviations
 
@@ -74,9 +78,12 @@ def build_design(data: Data, spec: ModelSpec) -> Design:
 
 
 def _require_known_names(data: Data, spec: ModelSpec) -> None:
-    for quantity in (*STRENGTHS, "half_life", "half_saturation"):
+    for quantity in (*STRENGTHS, "half_life", "half_saturation", "first_cost"):
         with located(f"{quantity}_priors"):
             require_known("channel", spec.priors_on(quantity), data.channels)
+    for field in SETTINGS:
+        with located(field):
+            require_known("channel", getattr(spec, field), [*data.channels, EVERY_CHANNEL])
     with located("effect_priors"):
         variables = [*data.columns.treatments, *data.columns.controls]
         require_known("control or treatment", spec.effect_priors, variables)
@@ -104,7 +111,7 @@ def _geo_variation(
     """How far the effects of channels and regressors differ between geos."""
     if data.is_national:
         return [], []
-    channel_prior = default("HalfNormal", 1 if spec.preset else 0.5)
+    channel_prior = preset_of(spec).channel_spread
     assumptions = [
         Assumption("channel_spread", name, "log sd across geos", channel_prior)
         for name in data.channels
@@ -112,7 +119,7 @@ def _geo_variation(
     no_information = np.zeros((len(data.channels), len(data.geos)))
     deviations = [Deviation("channel_deviation", "channel_spread", no_information)]
     if varying := [term for term in regressors if term.geo_weights is not None]:
-        effect_prior = default("HalfNormal", 5 if spec.preset else 0.5)
+        effect_prior = preset_of(spec).effect_spread
         assumptions += [
             Assumption("effect_spread", term.assumption.subject, "sd across geos", effect_prior)
             for term in varying

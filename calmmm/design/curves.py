@@ -1,73 +1,169 @@
 """The form of each channel's response, and the priors on its carryover and saturation."""
 
+import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from calmmm.data.dataset import Data
 from calmmm.design.assumptions import Assumption, default, positive
+from calmmm.design.presets import preset_of
 from calmmm.design.scales import Scales
-from calmmm.spec import ModelSpec
+from calmmm.errors import InputError
+from calmmm.priors import Prior
+from calmmm.spec import Carryover, ModelSpec, Saturation
 
-MERIDIAN_MAX_LAG = 8
-CARRYOVER_DAYS = 84
+CARRYOVER_PARAMETERS: dict[Carryover, tuple[str, ...]] = {
+    "late_geometric": ("decay", "late_share"),
+    "geometric": ("decay",),
+    "delayed": ("decay", "peak"),
+    "binomial": ("decay",),
+    "weibull": ("decay", "lag_shape"),
+    "none": (),
+}
+LATE_SHARE = default("Beta", 1, 2.5)
+LAG_SHAPE = default("LogNormal", 0.3, 0.4)
+FREQUENCY_SLOPE = default("LogNormal", 0.7, 0.4)
+HALF_FREQUENCY = default("LogNormal", 0.7, 0.4, 0.1)
 
 
 @dataclass(frozen=True)
 class Curve:
     """How a channel responds. Channels with equal curves are computed together."""
 
-    saturates_frequency: bool
+    carryover: Carryover
+    saturation: Saturation
+    saturates: Literal["stock", "media", "frequency"]
+    """What saturation acts on: media after carryover, media before it, or frequency."""
+    slope: float | None
+    """Hill's slope where it is fixed."""
+    week: int
+    """The periods in a week, over which a late share arrives."""
+    tied_to_strength: bool
+    """Whether the sampled half saturation is for each unit of the channel's strength."""
 
     @property
     def parameters(self) -> tuple[str, ...]:
-        return ("decay", "half_saturation", *(["slope"] if self.saturates_frequency else []))
-
-
-def find_curves(data: Data) -> tuple[Curve, ...]:
-    return tuple(Curve(bool(channel.frequency)) for channel in data.columns.channels.values())
+        return (
+            *CARRYOVER_PARAMETERS[self.carryover],
+            *(["half_saturation"] if self.saturation != "none" else []),
+            *(["slope"] if self.slope is None else []),
+        )
 
 
 def count_lags(data: Data, spec: ModelSpec) -> int:
     """The number of periods in which media has an effect, its own included."""
     days = spec.max_carryover_days
     if days is None:
-        days = MERIDIAN_MAX_LAG * data.calendar.days if spec.preset else CARRYOVER_DAYS
-    return min(round(days / data.calendar.days) + 1, len(data.dates))
+        days = preset_of(spec).max_lag * _step_days(data, spec)
+    return min(round(days / data.calendar.days) + 1, len(data.media("exposure")))
 
 
-def curve_assumptions(
-    data: Data, spec: ModelSpec, scales: Scales, channel: int, curve: Curve
-) -> list[Assumption]:
-    name = data.channels[channel]
-    assumptions = [_decay(data, spec, name), _half_saturation(data, spec, scales, channel, curve)]
-    if "slope" in curve.parameters:
-        assumptions.append(Assumption("slope", name, "Hill slope", default("LogNormal", 0.7, 0.4)))
-    return assumptions
+def _step_days(data: Data, spec: ModelSpec) -> float:
+    return 7 if preset_of(spec).counts_in_weeks else data.calendar.days
 
 
-def _decay(data: Data, spec: ModelSpec, name: str) -> Assumption:
-    days = data.calendar.days
-    if name in spec.half_life_priors:
-        stated = Assumption("decay", name, "half-life in days", spec.half_life_priors[name])
-        return positive(stated, lambda half_life: 0.5 ** (days / half_life))
-    unit, power = (data.calendar.period, 1) if spec.preset else ("week", days / 7)
-    quantity = f"share of the effect kept after a {unit}"
-    return Assumption("decay", name, quantity, default("Uniform", 0, 1), lambda kept: kept**power)
+@dataclass(frozen=True)
+class ChannelDesign:
+    data: Data
+    spec: ModelSpec
+    scales: Scales
+    name: str
 
+    @property
+    def curve(self) -> Curve:
+        spec, name, week = self.spec, self.name, max(round(7 / self.data.calendar.days), 1)
+        carryover = spec.setting("carryover", name) or preset_of(spec).carryover
+        too_coarse = self.data.calendar.period == "month" or count_lags(self.data, spec) <= week + 1
+        if carryover == "late_geometric" and too_coarse:
+            carryover = "geometric"
+        saturation = spec.setting("saturation", name) or "hill"
+        slope = self._slope if saturation == "hill" else 1
+        order = "media" if spec.setting("saturate_first", name) else "stock"
+        return Curve(
+            carryover=carryover,
+            saturation=saturation,
+            saturates="frequency" if self._has_frequency else order,  # type: ignore[arg-type]
+            slope=None if isinstance(slope, Prior) else float(slope),
+            week=week,
+            tied_to_strength=name in spec.first_cost_priors,
+        )
 
-def _half_saturation(
-    data: Data, spec: ModelSpec, scales: Scales, channel: int, curve: Curve
-) -> Assumption:
-    name = data.channels[channel]
-    if curve.saturates_frequency:
-        measure, unit, usual = "frequency", 1.0, default("LogNormal", 0.7, 0.4, 0.1)
-    else:
-        driver = "spend" if name in data.paid_channels else "exposure"
-        price = data[driver][:, channel].sum() / data["exposure"][:, channel].sum()
-        measure = f"{driver} a {data.calendar.period}"
-        unit = price * scales.exposure_scale[channel].sum()
-        usual = default("Normal", 0.8 * unit, 0.8 * unit, at_least=0.1 * unit, at_most=10 * unit)
-    prior = spec.half_saturation_priors.get(name, usual)
-    stated = Assumption("half_saturation", name, f"{measure} at half saturation", prior)
-    return positive(stated, lambda level: np.divide(level, unit))
+    def assumptions(self) -> list[Assumption]:
+        self._refuse_unused_priors()
+        makers = {
+            "decay": self._decay,
+            "peak": self._peak,
+            "half_saturation": self._half_saturation,
+            "slope": lambda: positive(self._on("slope", "Hill slope", self._slope), np.asarray),
+            "late_share": lambda: self._on("late_share", "share a week late", LATE_SHARE),
+            "lag_shape": lambda: self._on("lag_shape", "Weibull shape", LAG_SHAPE),
+        }
+        return [makers[parameter]() for parameter in self.curve.parameters]
+
+    def _refuse_unused_priors(self) -> None:
+        curve, spec = self.curve, self.spec
+        if self.name in spec.half_life_priors and "geometric" not in curve.carryover:
+            raise InputError("A half-life needs geometric carryover. Remove one or the other.")
+        if self.name in spec.half_saturation_priors and curve.saturation == "none":
+            raise InputError("It has a prior on half saturation but no saturation. Remove one.")
+        if curve.tied_to_strength and (
+            curve.saturation != "tanh"
+            or self._has_frequency
+            or self.name not in self.data.paid_channels
+            or self.name not in spec.coefficient_priors
+            or self.name in spec.half_saturation_priors
+        ):
+            raise InputError(
+                "A first cost needs a paid channel with `saturation: tanh` and a prior in "
+                "`coefficient_priors`, and takes the place of a prior on half saturation."
+            )
+
+    def _on(self, parameter: str, quantity: str, prior: Prior | float) -> Assumption:
+        assert isinstance(prior, Prior)
+        return Assumption(parameter, self.name, quantity, prior)
+
+    @property
+    def _has_frequency(self) -> bool:
+        return bool(self.data.columns.channels[self.name].frequency)
+
+    @property
+    def _slope(self) -> Prior | float:
+        usual = FREQUENCY_SLOPE if self._has_frequency else preset_of(self.spec).slope
+        return self.spec.setting("slope", self.name) or usual
+
+    def _decay(self) -> Assumption:
+        days, carryover = self.data.calendar.days, self.curve.carryover
+        if stated := self.spec.half_life_priors.get(self.name):
+            half_life = self._on("decay", "half-life in days", stated)
+            return positive(half_life, lambda half_life: 0.5 ** (days / half_life))
+        step = _step_days(self.data, self.spec)
+        # So that the weights, as a function of days, are the same whatever the table's period.
+        power = {"delayed": 2, "binomial": 0}.get(carryover, 1)
+        unit = "week" if step == 7 else self.data.calendar.period
+        usual = self._on("decay", f"carryover kept a {unit}", preset_of(self.spec).decay)
+        return positive(usual, lambda kept: kept ** ((days / step) ** power))
+
+    def _peak(self) -> Assumption:
+        prior = preset_of(self.spec).peak.scaled(_step_days(self.data, self.spec))
+        peak = self._on("peak", "days to the peak effect", prior)
+        return positive(peak, lambda days: days / self.data.calendar.days)
+
+    def _half_saturation(self) -> Assumption:
+        data, channel = self.data, self.data.channels.index(self.name)
+        if self._has_frequency:
+            measure, unit, usual = "frequency", 1.0, HALF_FREQUENCY
+        else:
+            driver = "spend" if self.name in data.paid_channels else "exposure"
+            price = data[driver][:, channel].sum() / data["exposure"][:, channel].sum()
+            measure = f"{driver} a {data.calendar.period}"
+            unit = price * self.scales.exposure_scale[channel].sum()
+            usual = preset_of(self.spec).half_saturation.scaled(unit)
+        if stated := self.spec.first_cost_priors.get(self.name):
+            # b tanh(spend / (b cost)) is at half its ceiling b where spend is atanh(1/2) b cost.
+            first = self._on("half_saturation", f"first cost per {data.columns.kpi}", stated)
+            return positive(first, lambda cost: math.atanh(0.5) * cost / unit)
+        prior = self.spec.half_saturation_priors.get(self.name, usual)
+        level = self._on("half_saturation", f"{measure} at half saturation", prior)
+        return positive(level, lambda level: np.divide(level, unit))

@@ -1,18 +1,78 @@
-"""How media keeps working after the period in which it ran."""
+"""How media keeps working after the period in which it ran.
 
-from collections.abc import Callable
+Each form is a weighted mean of the last `lags` periods. Parameters broadcast against media.
+"""
 
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from calmmm.design.curves import Curve
 from calmmm.runtime import tf
 
+Parameters = Mapping[str, tf.Tensor]
 
-def geometric(media: tf.Tensor, decay: tf.Tensor, lags: int) -> tf.Tensor:
-    """The mean of the last `lags` periods of media, weighted by `decay ** lag`."""
-    decay = decay[..., None]
-    shape = tf.broadcast_static_shape(media.shape, decay[..., None, :, :].shape)
+
+def geometric(media: tf.Tensor, parameters: Parameters, curve: Curve, lags: int) -> tf.Tensor:
+    """Weights decay^lag."""
+    shape = tf.broadcast_static_shape(media.shape, parameters["decay"].shape)
+    decay = parameters["decay"][..., 0, :, :]
     time_first = tf.experimental.numpy.moveaxis(tf.broadcast_to(media, shape), -3, 0)
     stock = _decayed_sum(time_first, tf.broadcast_to(decay, time_first.shape[1:]), lags)
-    total = tf.math.polyval([tf.ones_like(decay)] * lags, decay)
+    total = tf.reduce_sum(decay[..., None] ** np.arange(lags, dtype=float), -1)
     return tf.experimental.numpy.moveaxis(stock * tf.math.reciprocal(total), 0, -3)
+
+
+def late_geometric(media: tf.Tensor, parameters: Parameters, curve: Curve, lags: int) -> tf.Tensor:
+    """Geometric, but a share of the effect starts over the following week, so it can peak late."""
+    stock = geometric(media, parameters, curve, lags - curve.week)
+    late = tf.add_n(_lagged(stock, curve.week + 1)[1:]) * (1 / curve.week)
+    return stock + parameters["late_share"] * (late - stock)
+
+
+def _by_weights(
+    log_weights: Callable[[Parameters, np.ndarray], tf.Tensor],
+    media: tf.Tensor,
+    parameters: Parameters,
+    curve: Curve,
+    lags: int,
+) -> tf.Tensor:
+    """For the forms that have no recursion."""
+    weights = tf.nn.softmax(log_weights(parameters, np.arange(lags, dtype=float)))
+    pairs = zip(tf.split(weights, lags, axis=-1), _lagged(media, lags), strict=True)
+    return tf.add_n([weight * earlier for weight, earlier in pairs])
+
+
+def _delayed(parameters: Parameters, lag: np.ndarray) -> tf.Tensor:
+    return tf.math.log(parameters["decay"]) * tf.square(lag - parameters["peak"])
+
+
+def _binomial(parameters: Parameters, lag: np.ndarray) -> tf.Tensor:
+    return (1 / parameters["decay"] - 1) * np.log1p(-lag / len(lag))
+
+
+def _weibull(parameters: Parameters, lag: np.ndarray) -> tf.Tensor:
+    """The chance that a Weibull wait ends in each period. At a shape of 1 it is geometric."""
+    rate, shape = -tf.math.log(parameters["decay"]), parameters["lag_shape"]
+    before, after = (rate**shape * tf.math.pow(edge, shape) for edge in (lag, lag + 1))
+    return tf.math.log(-tf.math.expm1(before - after)) - before
+
+
+CARRYOVERS: dict[str, Callable[..., tf.Tensor]] = {
+    "late_geometric": late_geometric,
+    "geometric": geometric,
+    "delayed": partial(_by_weights, _delayed),
+    "binomial": partial(_by_weights, _binomial),
+    "weibull": partial(_by_weights, _weibull),
+    "none": lambda media, *_: media,
+}
+
+
+def _lagged(series: tf.Tensor, lags: int) -> list[tf.Tensor]:
+    """The series as it stood 0, 1, ... periods earlier."""
+    padded = tf.pad(series, [[0, 0]] * (len(series.shape) - 3) + [[lags - 1, 0], [0, 0], [0, 0]])
+    return [padded[..., start : start + series.shape[-3], :, :] for start in range(lags)][::-1]
 
 
 def _decayed_sum(media: tf.Tensor, decay: tf.Tensor, lags: int) -> tf.Tensor:

@@ -100,6 +100,9 @@ class Model:
             has = np.array([name in curve.parameters for curve in self.structure.curves])
             padded = tf.concat([tf.ones_like(values[name][..., :1]), values[name]], -1)
             parameters[name] = take(padded, (has * has.cumsum()).tolist(), -1)
+        tied = np.array([curve.tied_to_strength for curve in self.structure.curves], float)
+        if tied.any():
+            parameters["half_saturation"] *= 1 + tied * (values["strength"] - 1)
         return parameters
 
     def _contrasts(self, curves: Parameters) -> tf.Tensor:

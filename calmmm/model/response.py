@@ -1,31 +1,38 @@
 """The one response function: every ROI, test and plan is a difference between two calls of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
 from calmmm.design.arrays import Plan
 from calmmm.design.curves import Curve
-from calmmm.model.carryover import geometric
-from calmmm.model.saturation import hill
+from calmmm.model.carryover import CARRYOVERS, Parameters
+from calmmm.model.saturation import SATURATIONS
 from calmmm.runtime import tf
-
-Parameters = Mapping[str, tf.Tensor]
 
 
 def respond(curves: Sequence[Curve], lags: int, parameters: Parameters, plan: Plan) -> tf.Tensor:
     """Each channel's effect for a coefficient of 1, by period, channel and geo."""
     order, effects = [], []
+    batch = next((value.shape[:-1] for value in parameters.values()), [])
     for curve in dict.fromkeys(curves):
         channels = [index for index, other in enumerate(curves) if other == curve]
-        own = {name: take(parameters[name], channels, -1) for name in curve.parameters}
+        own = {
+            name: take(parameters[name], channels, -1)[..., None, :, None]
+            for name in curve.parameters
+        }
         exposure, frequency = (take(array, channels, -2) for array in plan)
-        saturation = own["half_saturation"], own.get("slope")
-        if curve.saturates_frequency:
-            effects.append(geometric(exposure * hill(frequency, *saturation), own["decay"], lags))
+        carry = partial(CARRYOVERS[curve.carryover], parameters=own, curve=curve, lags=lags)
+        saturate = SATURATIONS[curve.saturation]
+        if curve.saturates == "stock":
+            effect = saturate(carry(exposure), own, curve)
+        elif curve.saturates == "media":
+            effect = carry(saturate(exposure, own, curve))
         else:
-            effects.append(hill(geometric(exposure, own["decay"], lags), *saturation))
+            effect = carry(exposure * saturate(frequency, own, curve))
+        effects.append(tf.broadcast_to(effect, [*batch, *exposure.shape[-3:]]))
         order += channels
     return take(tf.concat(effects, -2), np.argsort(order).tolist(), -2)
 
