@@ -10,7 +10,7 @@ import xarray as xr
 
 from calmmm.design.arrays import Arrays, Structure
 from calmmm.design.building import Design
-from calmmm.model.coordinates import count_coordinates, log_density, to_parameters
+from calmmm.model.coordinates import completed_kpi, count_coordinates, log_density, to_parameters
 from calmmm.model.joint import Model
 from calmmm.model.outputs import DIMENSIONS, outputs
 from calmmm.runtime import as_tensors, compiled, map_draws, over_draws, tf, tfp
@@ -87,7 +87,9 @@ def _posterior_programs(structure: Structure, _shapes: tuple) -> tuple[Callable,
 
     def expand(arrays: Arrays, position: tf.Tensor, normals: tf.Tensor) -> dict[str, tf.Tensor]:
         model = Model(structure, arrays)
-        return outputs(model, to_parameters(model, position)[0], arrays.kpi, normals)
+        values, _ = to_parameters(model, position)
+        derived = model.derive(values)
+        return outputs(values, derived, completed_kpi(arrays, position, derived.kpi.mean), normals)
 
     return compiled(block), map_draws(expand)
 
@@ -104,13 +106,13 @@ def _prior_program(structure: Structure, _shapes: tuple) -> Callable:
             for name, _ in structure.parameters
         ]
         extra = {"kpi": sample.kpi, "scores": tf.concat(scores, -1)}
-        return outputs(model, values, sample.kpi, normals) | extra
+        return outputs(values, model.derive(values), sample.kpi, normals) | extra
 
     return map_draws(draw)
 
 
 def _label(design: Design, values: Outputs) -> xr.Dataset:
-    """Draws by (chain, draw, ...), in the KPI's own units."""
+    """Draws by (chain, draw, ...), in the units of the KPI or of its log."""
     terms, scores = design.terms, np.moveaxis(values.pop("scores"), -1, 0)
     stated = [
         a.prior.at_scores(score) for a, score in zip(design.assumptions, scores, strict=False)
@@ -123,6 +125,8 @@ def _label(design: Design, values: Outputs) -> xr.Dataset:
         if "geo" in array.dims:
             center = terms["kpi_center"] if name in ("intercept", "kpi") else 0
             draws[name] = array * terms["kpi_scale"] + center
+    if "kpi" in draws and design.structure.log_outcome:
+        draws["kpi"] = np.exp(draws["kpi"])
     return draws
 
 

@@ -77,6 +77,9 @@ class Prior(Frozen):
         values = np.where(
             scores < 0, distribution.ppf(below + tail), distribution.isf(above + tail)
         )
+        # SciPy gives up on some tails far below 1e-100, where the value is the end of the range.
+        ends = np.where(scores < 0, distribution.ppf(0), distribution.isf(0))
+        values = np.where(np.isnan(values), ends, values)
         return np.clip(values, *self._bounds())
 
     def quantile(self, probability: float | Sequence[float]) -> np.ndarray:

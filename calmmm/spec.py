@@ -1,5 +1,6 @@
 """What a model assumes, apart from any table."""
 
+import datetime
 from collections.abc import Mapping
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -39,6 +40,40 @@ ByChannel = Annotated[dict[str, Setting], pydantic.BeforeValidator(_for_channels
 """One value for every channel, or values by name, among which `*` stands for the others."""
 
 
+class Cells(Frozen):
+    """Inclusive dates, in some geos or all. `[start, end]` and a single date are short for it."""
+
+    start: Day
+    end: Day
+    geos: tuple[str, ...] = ()
+
+
+def _as_cells(value: object) -> object:
+    if isinstance(value, Cells | Mapping):
+        return value
+    days = value if isinstance(value, list | tuple) else [value, value]
+    if len(days) != 2:
+        raise InputError("Write a date, `[start, end]`, or `{start, end, geos}`.")
+    return {"start": days[0], "end": days[1]}
+
+
+def _as_list(value: object) -> object:
+    if not isinstance(value, list | tuple):
+        return [value]
+    if len(value) == 2 and all(isinstance(item, str | datetime.date) for item in value):
+        raise InputError(
+            "Two dates read two ways. Write `[[start, end]]` for a range, "
+            "or `[[day, day], [day, day]]` for two days."
+        )
+    return value
+
+
+ManyCells = Annotated[
+    tuple[Annotated[Cells, pydantic.BeforeValidator(_as_cells)], ...],
+    pydantic.BeforeValidator(_as_list),
+]
+
+
 class ModelSpec(Frozen):
     """Priors and lift tests, by channel name. Whatever is left out gets a default.
 
@@ -52,6 +87,13 @@ class ModelSpec(Frozen):
     slope: ByChannel[Annotated[Positive | Prior, pydantic.BeforeValidator(_number_or_prior)]] = {}
     saturate_first: ByChannel[bool] = {}
     time_varying: ByChannel[bool] = {}
+    likelihood: Literal["normal", "student_t"] = "normal"
+    outcome: Literal["additive", "log"] = "additive"
+    knots: int | None = Field(None, ge=1)
+    seasonality: int | None = Field(None, ge=0, le=100)
+    events: dict[str, ManyCells] = {}
+    leave_out: ManyCells = ()
+    holdout: ManyCells = ()
     roi_priors: dict[str, AnyPrior] = {}
     roi_calibration_period: dict[str, tuple[Day, Day]] = {}
     marginal_roi_priors: dict[str, AnyPrior] = {}

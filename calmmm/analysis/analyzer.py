@@ -1,23 +1,22 @@
 """The questions that can be asked of a fit."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Unpack
+from typing import Literal, Unpack
 
-import numpy as np
+import pandas as pd
 import xarray as xr
 
-from calmmm.analysis.baseline import baseline_outcome, treatment_outcome
+from calmmm.analysis.accuracy import accuracy
 from calmmm.analysis.beliefs import Priors
-from calmmm.analysis.effects import media_outcome
+from calmmm.analysis.effects import outcome_change, outcome_parts
 from calmmm.analysis.estimates import SAMPLE, Estimate
 from calmmm.analysis.selection import Selecting, Selection
 from calmmm.charts import estimates as charts
-from calmmm.data.columns import BASELINE
+from calmmm.data.columns import BASELINE, OVERLAP
 from calmmm.design.contrasts import MARGINAL_STEP
-from calmmm.errors import HealthWarning, InputError
+from calmmm.errors import HealthWarning, InputError, require_known
 from calmmm.fitting import refit_without_experiments
 from calmmm.results import CheckedSample, Fit
 
@@ -49,13 +48,16 @@ class Analyzer:
         """The predicted outcome in the selected dates and geos, split into parts that sum to it."""
         data = self.fit.data
         chosen = Selection(data, **selection)
-        worth = data["revenue_per_kpi"] * chosen.cells
-        parts = [
-            media_outcome(self.fit, np.ones(len(worth)), worth).rename(channel="name"),
-            treatment_outcome(self.fit, worth).rename(regressor="name"),
-            baseline_outcome(self.fit, worth).expand_dims(name=[BASELINE]),
+        parts = outcome_parts(self.fit, data["revenue_per_kpi"] * chosen.cells)
+        named = [
+            parts["media"].rename(channel="name"),
+            parts["treatments"].rename(regressor="name"),
         ]
-        draws = xr.concat(parts, "name")
+        rest = {BASELINE: parts["prediction"] - parts["together"]}
+        if self.fit.spec.outcome == "log":
+            # Effects multiply, so taking them away one at a time counts some outcome twice.
+            rest[OVERLAP] = parts["together"] - sum(part.sum("name") for part in named)
+        draws = xr.concat([*named, *(a.expand_dims(name=[n]) for n, a in rest.items())], "name")
         means = draws.mean(SAMPLE)
         draws = draws.assign_coords(share=means / means.sum())
         if chosen.channels is not None:
@@ -64,6 +66,28 @@ class Analyzer:
         return Estimate(
             title, self.fit.health, draws, ("mean", "lower", "upper", "share"), charts.bars
         )
+
+    def roi_over_time(
+        self, every: Literal["month", "quarter", "year"] = "quarter", **selection: Unpack[Selecting]
+    ) -> Estimate:
+        """The ROI of each month's, quarter's or year's spend. It is NaN where there was none."""
+        require_known("`every`", [every], ["month", "quarter", "year"])
+        chosen = Selection(self.fit.data, **selection)
+        dates = chosen.data.dates[chosen.in_dates]
+        windows = dates.groupby(dates.to_period(every[0].upper()).start_time)
+        parts = [replace(chosen, start=days[0], end=days[-1]) for days in windows.values()]
+        draws = xr.concat(
+            [self._returns(-1, part) for part in parts], "date", coords="different", compat="equals"
+        )
+        draws = draws.assign_coords(date=list(windows)).transpose(*SAMPLE, "channel", "date")
+        draws = draws.sel(channel=chosen.among(chosen.data.paid_channels, "paid channel"))
+        return Estimate(
+            f"ROI of each {every}'s spend", self.fit.health, draws, STATISTICS, charts.lines
+        )
+
+    def accuracy(self) -> pd.DataFrame:
+        """How well the KPI is predicted, in the training cells and in any held out."""
+        return accuracy(self.fit)
 
     def experiments(self) -> Estimate:
         """Each lift test's ROI as it was reported, beside the model's for the same quantity."""
@@ -103,28 +127,23 @@ class Analyzer:
         return Priors("Priors and posteriors", self.fit.health, self.fit.terms, stated)
 
     def _return_on(self, name: str, step: float, chosen: Selection) -> Estimate:
-        """The return on changing the selected spend by the fraction `step`."""
-        data = self.fit.data
-        spend = xr.DataArray(
-            np.einsum("tcg,tg->c", data["spend"], chosen.cells), [data.arrays["channel"]]
-        )
-        spend = spend.sel(channel=_with_spend(spend, chosen))
-        worth, recorded = data["revenue_per_kpi"] * chosen.in_geos, np.ones(len(data.dates))
-        changed = media_outcome(self.fit, recorded + step * chosen.in_dates, worth)
-        draws = (changed - media_outcome(self.fit, recorded, worth)) / (step * spend)
-        draws = draws.sel(channel=spend["channel"]).assign_coords(spend=spend)
+        data, draws = chosen.data, self._returns(step, chosen)
+        draws = draws.sel(channel=chosen.among(data.paid_channels, "paid channel"))
+        # A channel that spent nothing here has no ROI, so it has no row.
+        spent = draws["spend"] > 0
+        if not spent.any() or (chosen.channels is not None and not spent.all()):
+            raise InputError(
+                f"{spent.idxmin().item()!r} has no spend in these dates and geos, so no ROI."
+            )
         title = f"{name}: {data.outcome_unit} per unit of spend"
         columns = ("spend", *STATISTICS, "ess", "r_hat")
         plot = partial(charts.intervals, break_even=data.has_revenue)
-        return Estimate(title, self.fit.health, draws, columns, plot)
+        return Estimate(title, self.fit.health, draws.sel(channel=spent), columns, plot)
 
-
-def _with_spend(spend: xr.DataArray, chosen: Selection) -> Sequence[str]:
-    """The chosen paid channels. One that spent nothing here has no ROI, so it has no row."""
-    names = chosen.among(chosen.data.paid_channels, "paid channel")
-    idle = [name for name in names if not spend.sel(channel=name)]
-    if idle and (chosen.channels is not None or idle == names):
-        raise InputError(
-            f"{idle[0]!r} spent nothing in these dates and geos, so it has no ROI there."
-        )
-    return [name for name in names if name not in idle]
+    def _returns(self, step: float, chosen: Selection) -> xr.DataArray:
+        """By channel: the return on changing the selected spend by the fraction `step`."""
+        data = chosen.data
+        spend = data.arrays["spend"].dot(xr.DataArray(chosen.cells, dims=("date", "geo")))
+        worth = data["revenue_per_kpi"] * chosen.in_geos
+        change = outcome_change(self.fit, 1.0 + step * chosen.in_dates, worth)
+        return (change / (step * spend.where(spend > 0))).assign_coords(spend=spend)

@@ -31,9 +31,12 @@ def describe(draws: xr.DataArray, level: float) -> xr.Dataset:
     quantiles = interval(level)
     return xr.Dataset(
         {
-            "mean": draws.mean(SAMPLE),
-            "sd": draws.std(SAMPLE, ddof=1),
-            **{n: draws.quantile(q, SAMPLE).drop_vars("quantile") for n, q in quantiles.items()},
+            "mean": draws.mean(SAMPLE, skipna=False),
+            "sd": draws.std(SAMPLE, ddof=1, skipna=False),
+            **{
+                n: draws.quantile(q, SAMPLE, skipna=False).drop_vars("quantile")
+                for n, q in quantiles.items()
+            },
         }
     )
 

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 from scipy import special
 
-from calmmm.analysis.estimates import Estimate, describe
+from calmmm.analysis.estimates import Estimate, describe, interval
 from calmmm.charts.theme import BLUE, GREY, NUMBER_AXIS, ROW, WIDTH, compare, finish
 
 
@@ -34,6 +34,21 @@ def bars(estimate: Estimate, level: float) -> alt.TopLevelMixin:
         f"Mean, {level:.0%} interval and share of the prediction",
         estimate.health,
     )
+
+
+def lines(estimate: Estimate, level: float) -> alt.TopLevelMixin:
+    """A panel for each label, over dates."""
+    table = _table(estimate, level).rename(columns={"group": "date"})
+    dates = alt.Chart(table, width=220, height=110).encode(
+        alt.X("utcyearmonthdate(date):T", title=None, axis=alt.Axis(format="%b %Y", tickCount=3))
+    )
+    band = dates.mark_area(color=BLUE, opacity=0.2).encode(alt.Y("lower", title=None), y2="upper")
+    line = dates.mark_line(color=BLUE, point=alt.OverlayMarkDef(color=BLUE)).encode(
+        y="median", tooltip=[alt.Tooltip(name, format=",.3r") for name in interval(level)]
+    )
+    panels = alt.Facet("label:N", title=None, sort=list(table["label"].unique()))
+    chart = (band + line).facet(panels, columns=3)
+    return finish(chart, estimate.title, f"Median and {level:.0%} interval", estimate.health)
 
 
 def tests(estimate: Estimate, level: float) -> alt.TopLevelMixin:

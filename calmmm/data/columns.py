@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 import pydantic
 
 from calmmm.errors import InputError
-from calmmm.validation import Frozen
+from calmmm.validation import Day, Frozen
 
-BASELINE = "baseline"
+BASELINE, OVERLAP = "baseline", "overlap"
 
 
 class Channel(Frozen):
@@ -18,6 +18,8 @@ class Channel(Frozen):
     exposure: str | None = None
     reach: str | None = None
     frequency: str | None = None
+    national: bool | None = None
+    """Whether each geo's row repeats the national figures, which are then shared out by size."""
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
@@ -28,6 +30,10 @@ class Channel(Frozen):
         if not (self.spend or self.exposure or self.reach):
             raise InputError("Name a `spend` or an `exposure` column.")
         return self
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in (self.spend, self.exposure, self.reach, self.frequency) if name]
 
     @property
     def driver(self) -> str:
@@ -51,6 +57,8 @@ class Columns(Frozen):
     revenue_per_kpi: float | str | None = pydantic.Field(None, union_mode="left_to_right")
     treatments: tuple[str, ...] = ()
     controls: tuple[str, ...] = ()
+    kpi_start: Day | None = None
+    """Earlier rows give media history alone."""
     date_marks: Literal["start", "end"] = "start"
 
     @pydantic.model_validator(mode="after")
@@ -61,7 +69,7 @@ class Columns(Frozen):
             raise InputError("The KPI is revenue already: remove `revenue_per_kpi`.")
         if isinstance(self.revenue_per_kpi, float) and self.revenue_per_kpi <= 0:
             raise InputError("`revenue_per_kpi` must be above zero.")
-        names = [*self.channels, *self.treatments, BASELINE]
+        names = [*self.channels, *self.treatments, BASELINE, OVERLAP]
         if clash := _repeated(names) or set(self.controls) & set(self.channels):
             raise InputError(f"The name {min(clash)!r} is taken. Rename the channel or treatment.")
         media = [column for c in self.channels.values() for column in {c.spend, c.driver} if column]
@@ -72,14 +80,14 @@ class Columns(Frozen):
     @property
     def media(self) -> list[str]:
         """Every channel's columns."""
-        named = [column for channel in self.channels.values() for _, column in channel if column]
+        named = [column for channel in self.channels.values() for column in channel.columns]
         return list(dict.fromkeys(named))
 
     @property
-    def numeric(self) -> list[str]:
+    def measures(self) -> list[str]:
+        """Every column apart from the date, the geo and the media."""
         optional = [c for c in (self.population, self.revenue_per_kpi) if isinstance(c, str)]
-        named = [self.kpi, *self.media, *self.treatments, *self.controls, *optional]
-        return list(dict.fromkeys(named))
+        return list(dict.fromkeys([self.kpi, *self.treatments, *self.controls, *optional]))
 
 
 def _repeated(names: list[str]) -> set[str]:

@@ -13,6 +13,8 @@ from calmmm.data.columns import Columns
 from calmmm.errors import InputError
 from calmmm.validation import parse_day
 
+NATIONAL = "national"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Data:
@@ -68,8 +70,14 @@ class Data:
     def calendar(self) -> Calendar:
         return Calendar.of(self.dates, self.columns.date_marks)
 
+    @property
+    def earlier_periods(self) -> int:
+        """How many periods of media come before the KPI starts."""
+        return self.arrays.sizes["earlier"]
+
     def media(self, name: str) -> np.ndarray:
-        return self[name]
+        """`exposure` or `frequency`, from the start of any earlier media."""
+        return np.concatenate([self[f"earlier_{name}"], self[name]])
 
     def window(self, start: object = None, end: object = None) -> np.ndarray:
         """Which periods are dated from `start` to `end`, inclusive."""
@@ -98,6 +106,10 @@ class Data:
             f"Data({self.columns.kpi}: {area}, {len(self.dates)} {self.calendar.period}s from "
             f"{self.dates[0]:%Y-%m-%d}; channels: {', '.join(self.channels)})"
         )
+
+
+def place(date: pd.Timestamp, geo: str) -> str:
+    return f"on {date:%Y-%m-%d}" + ("" if geo == NATIONAL else f" in geo {geo!r}")
 
 
 def make_read_only(arrays: xr.Dataset) -> None:

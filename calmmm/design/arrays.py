@@ -17,6 +17,7 @@ Array = Any
 class Structure:
     curves: tuple[Curve, ...]
     lags: int
+    log_outcome: bool
     contrast_channels: tuple[int, ...]
     parameters: tuple[tuple[str, int], ...]
     """The name and length of each vector that has priors of its own."""
@@ -29,6 +30,8 @@ class Plan(NamedTuple):
 
     exposure: Array
     frequency: Array
+    waves: Array
+    """With a first dimension more: the waves along which effectiveness may drift."""
 
 
 class Calibration(NamedTuple):
@@ -55,8 +58,15 @@ class Calibration(NamedTuple):
 class Arrays(NamedTuple):
     kpi: Array
     """By date and geo, scaled."""
+    kpi_scale: Array
+    hidden: Array
+    """By date and geo: 1 where the fit must not see the KPI."""
+    latent_cells: Array
+    """The flat index of each hidden cell whose value is sampled."""
+    latent_numbers: Array
+    """By date and geo: such a cell's place in that list."""
     worth: Array
-    """By date and geo: the outcome that one unit of the scaled KPI stands for."""
+    """By date and geo: the outcome of one unit of effect on the KPI, or on its log."""
     plan: Plan
     regressors: Array
     """By date, regressor and geo."""

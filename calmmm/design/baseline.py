@@ -6,9 +6,13 @@ import numpy as np
 
 from calmmm.data.dataset import Data
 from calmmm.design.assumptions import Assumption, Deviation, default
+from calmmm.design.presets import preset_of
+from calmmm.design.scales import Scales
+from calmmm.errors import InputError
+from calmmm.priors import Prior
 from calmmm.spec import ModelSpec
 
-LEVEL_VARIANCE = 25.0
+LEVEL_SD = 5.0
 YEARLY_HARMONICS = {"day": 10, "week": 8, "month": 5}
 
 
@@ -16,45 +20,69 @@ class BaselineArrays(NamedTuple):
     intercept_variance: np.ndarray
     """By geo."""
     period_variance: np.ndarray
-    """Of a free effect for each period, shared by the geos. Zero where a trend is learned."""
+    """Of a free effect for each period, shared by the geos. Zero unless each period is a knot."""
     log_size: np.ndarray
-    """By geo, centred."""
-    cycles: dict[str, np.ndarray]
-    """For each cycle, its waves by date."""
+    """By geo."""
+    bases: dict[str, np.ndarray]
+    """For each sampled series (season, weekday, knots), its basis functions by date."""
 
 
 def find_baseline(
-    data: Data, spec: ModelSpec, kpi: np.ndarray
+    data: Data, spec: ModelSpec, scales: Scales
 ) -> tuple[BaselineArrays, list[Assumption], list[Deviation]]:
-    """`kpi` is scaled, so sizes here are in standard deviations of the KPI."""
-    geos = len(data.geos)
-    intercepts, log_size = np.full(geos, LEVEL_VARIANCE), np.log(np.abs(data["kpi"]).mean(axis=0))
-    if spec.preset == "meridian":
-        knots = 0.0 if data.is_national else LEVEL_VARIANCE
-        intercepts[data["population"].argmax()] -= knots
-        arrays = BaselineArrays(intercepts, np.array(knots), log_size, {})
-        return arrays, [_size("noise", "noise", 5)], []
+    """Sizes here are on the scaled KPI."""
+    preset, (periods, geos) = preset_of(spec), scales.kpi.shape
+    knots = _count_knots(data, spec)
+    assumptions, deviations = [_size("noise", "noise", preset.noise)], []
+    national_precision = 1 / rough_noise_variance(scales.kpi.mean(axis=1))
 
-    assumptions = [
-        _size("noise", "noise", 1),
-        Assumption("autocorrelation", "noise", "autocorrelation", default("Beta", 1.5, 3)),
-        _size("trend_size", "trend", 1),
-        Assumption("trend_smoothness", "trend", "smoothness", default("Uniform", 1, 2.5)),
-    ]
-    cycles, deviations = _cycles(data), []
-    for name, waves in cycles.items():
-        assumptions.append(_size(f"{name}_size", name, 0.5))
-        information = (waves**2).sum(axis=0) / rough_noise_variance(kpi.mean(axis=1))
-        deviations.append(Deviation(name, f"{name}_size", information[None] / 2, relative=False))
-    if not data.is_national:
+    bases = _cycles(data, spec)
+    for name, waves in bases.items():
+        assumptions.append(_size(f"{name}_size", name, default("HalfNormal", 0.5)))
+        # Halved, because the trend can explain part of a wave.
+        information = (waves**2).sum(axis=0, keepdims=True) * national_precision / 2
+        deviations.append(Deviation(name, f"{name}_size", information, relative=False))
+
+    intercepts = np.full(geos, LEVEL_SD**2)
+    if knots is None:
         assumptions += [
-            _size("shock_size", "national shocks", 0.5),
+            _size("trend_size", "trend", default("HalfNormal", 1)),
+            Assumption("trend_smoothness", "trend", "smoothness", default("Uniform", 1, 2.5)),
+        ]
+    elif knots > 1 or (geos > 1 and preset.baseline == "knots"):
+        # The knots hold the largest geo's level, so it has no intercept of its own.
+        intercepts[data["population"].argmax()] = 0
+        if knots < periods:
+            bases["knots"] = _interpolation(periods, knots)
+            prior = default("Normal", 0, LEVEL_SD)
+            assumptions += [_size("knots", f"knot {n + 1}", prior) for n in range(knots)]
+
+    if spec.likelihood == "student_t":
+        freedom = default("Gamma", 2, 10, at_least=2)
+        assumptions.append(Assumption("degrees_of_freedom", "noise", "degrees of freedom", freedom))
+        # With heavy tails the baseline has no closed form, so it is sampled.
+        by_geo = periods / rough_noise_variance(scales.kpi)
+        deviations += [
+            Deviation(
+                "shared", "shared", np.full((1, periods), national_precision), relative=False
+            ),
+            Deviation("intercept", "intercept", by_geo[None], relative=False),
+        ]
+    elif preset.baseline == "trend":
+        prior = default("Beta", 1.5, 3)
+        assumptions.append(Assumption("autocorrelation", "noise", "autocorrelation", prior))
+
+    if geos > 1 and preset.baseline == "trend":
+        assumptions += [
+            _size("shock_size", "national shocks", default("HalfNormal", 0.5)),
             Assumption("noise_exponent", "noise", "fall with geo size", default("Uniform", 0, 0.6)),
             Assumption("noise_spread", "noise", "log sd across geos", default("HalfNormal", 0.3)),
         ]
-        information = np.full((1, geos), 2.0 * len(kpi))
+        information = np.full((1, geos), 2.0 * periods)
         deviations.append(Deviation("noise_deviation", "noise_spread", information))
-    arrays = BaselineArrays(intercepts, np.array(0.0), log_size - log_size.mean(), cycles)
+
+    period_variance = np.array(LEVEL_SD**2 * (knots == periods))
+    arrays = BaselineArrays(intercepts, period_variance, np.log(scales.level), bases)
     return arrays, assumptions, deviations
 
 
@@ -63,17 +91,35 @@ def rough_noise_variance(series: np.ndarray) -> np.ndarray:
     return np.diff(series, axis=0).var(axis=0) / 2 + 1e-6
 
 
-def _size(parameter: str, subject: str, scale: float) -> Assumption:
-    return Assumption(parameter, subject, "size, in sds of the KPI", default("HalfNormal", scale))
+def _size(parameter: str, subject: str, prior: Prior) -> Assumption:
+    return Assumption(parameter, subject, "size, on the scaled KPI", prior)
 
 
-def _cycles(data: Data) -> dict[str, np.ndarray]:
+def _count_knots(data: Data, spec: ModelSpec) -> int | None:
+    """None stands for the learned trend."""
+    most = len(data.dates) - data.is_national
+    if spec.knots and spec.knots > most:
+        raise InputError(f"This table allows at most {most} `knots`, not {spec.knots}.")
+    usual = {"trend": None, "constant": 1, "knots": 1 if data.is_national else most}
+    return spec.knots or usual[preset_of(spec).baseline]
+
+
+def _interpolation(periods: int, knots: int) -> np.ndarray:
+    places = np.linspace(0, periods - 1, knots).astype(int)
+    return np.transpose([np.interp(np.arange(periods), places, row) for row in np.eye(knots)])
+
+
+def _cycles(data: Data, spec: ModelSpec) -> dict[str, np.ndarray]:
     calendar, periods = data.calendar, np.arange(len(data.dates))
     middays = calendar.start(periods).astype(int) + calendar.lengths(periods) / 2
-    cycles = {}
-    if len(periods) * calendar.days >= 364:
-        cycles["season"] = _waves(middays / 365.25, YEARLY_HARMONICS[calendar.period])
-    if calendar.period == "day":
+    learned = preset_of(spec).baseline == "trend"
+    harmonics = spec.seasonality
+    if harmonics is None:
+        harmonics = YEARLY_HARMONICS[calendar.period] * (
+            learned and len(periods) * calendar.days >= 364
+        )
+    cycles = {"season": _waves(middays / 365.25, harmonics)} if harmonics else {}
+    if learned and calendar.period == "day":
         cycles["weekday"] = _waves(middays / 7, 3)
     return cycles
 

@@ -7,17 +7,18 @@ import numpy as np
 import xarray as xr
 
 from calmmm.data.dataset import Data
-from calmmm.design.arrays import Arrays, Plan, Structure
-from calmmm.design.assumptions import Assumption, Deviation
-from calmmm.design.baseline import find_baseline, rough_noise_variance
+from calmmm.design.arrays import Arrays, Structure
+from calmmm.design.assumptions import Assumption
+from calmmm.design.baseline import find_baseline
 from calmmm.design.calibration import line_up
 from calmmm.design.curves import ChannelDesign, count_lags
 from calmmm.design.lift_tests import LiftTest
-from calmmm.design.presets import preset_of
-from calmmm.design.regressors import Regressor, find_regressors
+from calmmm.design.plans import recorded_plan
+from calmmm.design.regressors import find_regressors
 from calmmm.design.scales import find_scales
 from calmmm.design.strengths import find_strength
 from calmmm.design.terms import record_terms
+from calmmm.design.variation import drift_waves, find_variation
 from calmmm.errors import InputError, located, require_known
 from calmmm.spec import EVERY_CHANNEL, SETTINGS, STRENGTHS, ModelSpec
 
@@ -38,34 +39,45 @@ def build_design(data: Data, spec: ModelSpec) -> Design:
     scales, lags = find_scales(data, spec), count_lags(data, spec)
     channels = [ChannelDesign(data, spec, scales, name) for name in data.channels]
     curves = tuple(channel.curve for channel in channels)
-    kpi = scales.scaled_kpi(data)
     tests = _place_tests(data, spec, lags)
-    strengths = [find_strength(data, spec, channel, tests, lags) for channel in range(len(curves))]
+    strengths = [
+        find_strength(data, spec, scales, channel, tests, lags) for channel in range(len(curves))
+    ]
     regressors = find_regressors(data, spec, scales, tests)
-    baseline, assumptions, deviations = find_baseline(data, spec, kpi)
-    geo_assumptions, geo_deviations = _geo_variation(data, spec, kpi, regressors)
+    baseline, assumptions, deviations = find_baseline(data, spec, scales)
+    spreads, variations = find_variation(data, spec, scales, regressors)
 
-    assumptions += [term.assumption for term in (*strengths, *regressors)] + geo_assumptions
+    assumptions += [term.assumption for term in (*strengths, *regressors)] + spreads
     for channel in channels:
         with located(f"Channel {channel.name!r}"):
             assumptions += channel.assumptions()
     assumptions.sort(key=lambda assumption: assumption.parameter)
-    deviations += geo_deviations
+    deviations += variations
 
-    contrast_channels, calibration = line_up(scales, strengths, tests)
-    terms = record_terms(data, scales, curves, lags, regressors, assumptions, tests, strengths)
+    waves = drift_waves(data, spec)
+    base = data["kpi"].clip(min=0) if spec.outcome == "log" else np.ones_like(scales.kpi)
+    latent = scales.hidden & (spec.likelihood == "normal")
+    contrast_channels, calibration = line_up(scales, strengths, tests, waves, base)
+    terms = record_terms(
+        data, scales, curves, lags, waves, regressors, assumptions, tests, strengths
+    )
     varying = [term for term in regressors if term.geo_weights is not None]
     structure = Structure(
         curves=curves,
         lags=lags,
+        log_outcome=spec.outcome == "log",
         contrast_channels=contrast_channels,
         parameters=tuple(Counter(assumption.parameter for assumption in assumptions).items()),
         deviations=tuple((d.parameter, d.spread, d.relative) for d in deviations),
     )
     arrays = Arrays(
-        kpi=kpi,
-        worth=data["revenue_per_kpi"] * scales.kpi_scale,
-        plan=Plan(data["exposure"] / scales.exposure_scale, data["frequency"]),
+        kpi=scales.kpi,
+        kpi_scale=scales.kpi_scale,
+        hidden=scales.hidden.astype(float),
+        latent_cells=np.flatnonzero(latent),
+        latent_numbers=(latent.cumsum().reshape(latent.shape) - 1).clip(min=0),
+        worth=data["revenue_per_kpi"] * base,
+        plan=recorded_plan(data, terms),
         regressors=terms["regressors"].to_numpy(),
         geo_weights=np.reshape([term.geo_weights for term in varying], (-1, len(data.geos))),
         slack=np.array([term.slack for term in varying]),
@@ -85,8 +97,8 @@ def _require_known_names(data: Data, spec: ModelSpec) -> None:
         with located(field):
             require_known("channel", getattr(spec, field), [*data.channels, EVERY_CHANNEL])
     with located("effect_priors"):
-        variables = [*data.columns.treatments, *data.columns.controls]
-        require_known("control or treatment", spec.effect_priors, variables)
+        variables = [*data.columns.treatments, *data["control"].tolist(), *spec.events]
+        require_known("control, treatment or event", spec.effect_priors, variables)
 
 
 def _place_tests(data: Data, spec: ModelSpec, lags: int) -> list[LiftTest]:
@@ -103,30 +115,3 @@ def _place_tests(data: Data, spec: ModelSpec, lags: int) -> list[LiftTest]:
                     raise InputError("An earlier test has this name. Give each its own.")
             tests.append(LiftTest(name, experiment, data, lags, spec.experiment_drift))
     return tests
-
-
-def _geo_variation(
-    data: Data, spec: ModelSpec, kpi: np.ndarray, regressors: list[Regressor]
-) -> tuple[list[Assumption], list[Deviation]]:
-    """How far the effects of channels and regressors differ between geos."""
-    if data.is_national:
-        return [], []
-    channel_prior = preset_of(spec).channel_spread
-    assumptions = [
-        Assumption("channel_spread", name, "log sd across geos", channel_prior)
-        for name in data.channels
-    ]
-    no_information = np.zeros((len(data.channels), len(data.geos)))
-    deviations = [Deviation("channel_deviation", "channel_spread", no_information)]
-    if varying := [term for term in regressors if term.geo_weights is not None]:
-        effect_prior = preset_of(spec).effect_spread
-        assumptions += [
-            Assumption("effect_spread", term.assumption.subject, "sd across geos", effect_prior)
-            for term in varying
-        ]
-        variation = [term.values.var(axis=0).mean() * len(kpi) for term in varying]
-        information = (
-            np.outer(variation, np.ones(len(data.geos))) / rough_noise_variance(kpi).mean()
-        )
-        deviations.append(Deviation("effect_deviation", "effect_spread", information))
-    return assumptions, deviations

@@ -3,42 +3,58 @@
 import numpy as np
 
 from calmmm.design.arrays import Calibration, Plan
+from calmmm.design.contrasts import Contrast
 from calmmm.design.lift_tests import LiftTest
 from calmmm.design.scales import Scales
 from calmmm.design.strengths import Strength
 
 
 def line_up(
-    scales: Scales, strengths: list[Strength], tests: list[LiftTest]
+    scales: Scales,
+    strengths: list[Strength],
+    tests: list[LiftTest],
+    waves: np.ndarray,
+    base: np.ndarray,
 ) -> tuple[tuple[int, ...], Calibration]:
-    """Each contrast's channel, and the arrays."""
-    of_tests = [contrast for test in tests for contrast in test.contrasts]
+    """Each contrast's channel, and the arrays. `base` is the KPI that an effect multiplies."""
     anchors = [strength.contrast for strength in strengths if strength.contrast]
-    contrasts = list({id(contrast): contrast for contrast in anchors + of_tests}.values())
-    contrasts.sort(key=lambda contrast: contrast.channel)
+    of_tests = [contrast for test in tests for contrast in test.contrasts]
+    contrasts = sorted(dict.fromkeys(anchors + of_tests), key=lambda contrast: contrast.channel)
     channels = [contrast.channel for contrast in contrasts]
-    length = max((len(contrast.weight) for contrast in contrasts), default=0)
+    length = max((len(contrast.periods) for contrast in contrasts), default=0)
 
-    def lined_up(field: str) -> np.ndarray:
-        stacked = np.zeros((length, len(contrasts), len(scales.kpi_scale)))
-        for index, contrast in enumerate(contrasts):
-            stacked[: len(contrast.weight), index] = getattr(contrast, field)
+    def lined_up(arrays: list[np.ndarray], width: int) -> np.ndarray:
+        """Arrays by period, as (period, contrast, width), with zeros after the shorter ones."""
+        stacked = np.zeros((length, len(arrays), width))
+        for index, array in enumerate(arrays):
+            stacked[: len(array), index] = array
         return stacked
 
+    def at_periods(by_date: np.ndarray, contrast: Contrast) -> np.ndarray:
+        return by_date[contrast.periods.clip(0, len(by_date) - 1)]
+
     def membership(groups: list[list]) -> np.ndarray:
-        rows = [[any(c is member for member in group) for c in contrasts] for group in groups]
+        rows = [[contrast in group for contrast in contrasts] for group in groups]
         return np.reshape(rows, (len(groups), len(contrasts))).astype(float)
 
-    exposures = [
-        lined_up(f) / scales.exposure_scale[channels] for f in ("exposure", "counterfactual")
+    geos = len(scales.level)
+    both = [
+        np.hstack([c.exposure, c.counterfactual]) / np.tile(scales.exposure_scale[c.channel], 2)
+        for c in contrasts
     ]
+    own_waves = lined_up([at_periods(waves.T, c) for c in contrasts], len(waves))
     observed = [test for test in tests if all(test is not strength.test for strength in strengths)]
+    coefficients = [strength.is_coefficient for strength in strengths]
     return tuple(channels), Calibration(
-        plans=Plan(np.concatenate(exposures, axis=2), np.tile(lined_up("frequency"), 2)),
-        weights=lined_up("weight") * scales.kpi_scale,
+        plans=Plan(
+            exposure=lined_up(both, 2 * geos),
+            frequency=lined_up([np.tile(c.frequency, 2) for c in contrasts], 2 * geos),
+            waves=np.moveaxis(own_waves, -1, 0)[..., None],
+        ),
+        weights=lined_up([c.weight * at_periods(base, c) for c in contrasts], geos),
         anchors=membership([[strength.contrast] for strength in strengths]),
         per_outcome=np.array([strength.per_outcome for strength in strengths], float),
-        per_coefficient=np.outer([s.is_coefficient for s in strengths], scales.kpi_scale),
+        per_coefficient=np.outer(coefficients, scales.kpi_slope / scales.kpi_scale),
         members=membership([test.contrasts for test in tests]),
         observed=np.eye(len(tests))[[tests.index(test) for test in observed]],
         roi=np.array([test.roi for test in observed]),

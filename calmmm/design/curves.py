@@ -40,6 +40,7 @@ class Curve:
     """Hill's slope where it is fixed."""
     week: int
     """The periods in a week, over which a late share arrives."""
+    drifts: bool
     tied_to_strength: bool
     """Whether the sampled half saturation is for each unit of the channel's strength."""
 
@@ -49,6 +50,7 @@ class Curve:
             *CARRYOVER_PARAMETERS[self.carryover],
             *(["half_saturation"] if self.saturation != "none" else []),
             *(["slope"] if self.slope is None else []),
+            *(["drift"] if self.drifts else []),
         )
 
 
@@ -87,6 +89,7 @@ class ChannelDesign:
             saturates="frequency" if self._has_frequency else order,  # type: ignore[arg-type]
             slope=None if isinstance(slope, Prior) else float(slope),
             week=week,
+            drifts=bool(spec.setting("time_varying", name)),
             tied_to_strength=name in spec.first_cost_priors,
         )
 
@@ -100,7 +103,7 @@ class ChannelDesign:
             "late_share": lambda: self._on("late_share", "share a week late", LATE_SHARE),
             "lag_shape": lambda: self._on("lag_shape", "Weibull shape", LAG_SHAPE),
         }
-        return [makers[parameter]() for parameter in self.curve.parameters]
+        return [make() for name, make in makers.items() if name in self.curve.parameters]
 
     def _refuse_unused_priors(self) -> None:
         curve, spec = self.curve, self.spec

@@ -62,7 +62,9 @@ class LiftTest:
             self.data.calendar.number, (self.experiment.start, self.experiment.last_day)
         )
         earliest = first - self.lags + 1
-        return np.arange(max(earliest, 0) if first >= 0 else earliest, last + 1)
+        return np.arange(
+            max(earliest, -self.data.earlier_periods) if first >= 0 else earliest, last + 1
+        )
 
     @property
     def spend_change(self) -> float:
@@ -110,8 +112,8 @@ class LiftTest:
         untested = np.maximum(tested - change, 0)
         weight = part[:, 0] * self._treated * self._filled(self.data["revenue_per_kpi"])
         return [
-            Contrast(channel, *arrays, weight / self.spend_change)
-            for channel, *arrays in zip(
+            Contrast(channel, self.periods, actual, other, frequency, weight / self.spend_change)
+            for channel, actual, other, frequency in zip(
                 self.channels,
                 *(array.swapaxes(0, 1) for array in (tested, untested, self._frequency)),
                 strict=True,
@@ -178,13 +180,16 @@ class LiftTest:
         return self.data.calendar.overlap(self.periods, opening, self.experiment.last_day)
 
     def _filled(self, values: np.ndarray) -> np.ndarray:
-        """A table's array over `periods`."""
-        filled = np.repeat(values.mean(axis=0, keepdims=True), len(self.periods), axis=0)
-        filled[self._known] = values[self.periods[self._known]]
+        """An array that ends on the table's last date, over `periods`."""
+        rows = self.periods + len(values) - len(self.data.dates)
+        held = (rows >= 0) & (rows < len(values))
+        filled = np.repeat(values.mean(axis=0, keepdims=True), len(rows), axis=0)
+        filled[held] = values[rows[held]]
         return filled
 
     def _recorded(self, name: str) -> np.ndarray:
-        return self._filled(self.data[name][:, self.channels])
+        values = self.data[name] if name == "spend" else self.data.media(name)
+        return self._filled(values[:, self.channels])
 
     @property
     def _is_go_dark(self) -> bool:

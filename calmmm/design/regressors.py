@@ -7,8 +7,10 @@ import numpy as np
 from calmmm.data.dataset import Data
 from calmmm.design.assumptions import Assumption, default
 from calmmm.design.lift_tests import LiftTest
+from calmmm.design.presets import preset_of
 from calmmm.design.scales import Scales
 from calmmm.design.strengths import default_roi_prior
+from calmmm.errors import InputError, located, require_known
 from calmmm.priors import Prior
 from calmmm.spec import ModelSpec
 
@@ -31,10 +33,11 @@ def find_regressors(
     data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]
 ) -> list[Regressor]:
     """All of them, those that vary by geo first."""
-    names = [*data.columns.treatments, *data.columns.controls]
+    names = [*data.columns.treatments, *data["control"].tolist()]
     columns = np.concatenate([data["treatments"], data["controls"]], axis=1).swapaxes(0, 1)
     regressors = [
         *(_variable(data, spec, scales, *pair) for pair in zip(names, columns, strict=True)),
+        *(_event(data, spec, scales, name, names) for name in spec.events),
         *_biases(data, spec, scales, tests),
         *(_offset(test, scales) for test in tests if test.measured_cells().any()),
     ]
@@ -49,13 +52,14 @@ def _effect(name: str, quantity: str, prior: Prior, unit: float) -> Assumption:
 
 def _variable(data: Data, spec: ModelSpec, scales: Scales, name: str, raw: np.ndarray) -> Regressor:
     stated = spec.effect_priors.get(name)
-    centered = raw - (raw.mean() if spec.preset else raw.mean(axis=0))
+    preset = preset_of(spec)
+    pooled = preset.scaling == "per_head"
+    centered = raw - raw.mean() if pooled else (raw - raw.mean(axis=0)) * (np.ptp(raw, axis=0) > 0)
     # Scaling each geo by its own spread serves totals and rates alike, but loses the unit.
-    spread = centered.std() if spec.preset or stated else centered.std(axis=0)
-    values = centered * (np.ptp(raw, axis=0) > 0 if not spec.preset else 1)
-    values = values / np.where(spread > 0, spread, 1)
-    off = values.min() if spec.preset else values.min(axis=0)
-    national, width = scales.kpi_scale.sum(), 5 if spec.preset else 1
+    spread = centered.std() if pooled or stated else centered.std(axis=0)
+    values = centered / np.where(spread > 0, spread, 1)
+    off = values.min() if pooled else values.min(axis=0)
+    national, width = scales.kpi_slope.sum(), preset.effect_width
     per = f"{data.columns.kpi} a {data.calendar.period} per"
 
     if stated:
@@ -65,8 +69,8 @@ def _variable(data: Data, spec: ModelSpec, scales: Scales, name: str, raw: np.nd
             bound = {"at_least" if stated == "positive" else "at_most": 0}
             stated = default("Normal", 0, width * unit, **bound).replace(source="sign")
         return Regressor(_effect(name, f"{per} unit", stated, unit), values, off)
-    if spec.preset and name in data.columns.treatments:
-        outcome = (data["revenue_per_kpi"] * scales.kpi_scale * (values - off)).sum(axis=0)
+    if pooled and name in data.columns.treatments:
+        outcome = (data["revenue_per_kpi"] * scales.kpi_slope * (values - off)).sum(axis=0)
         prior = default("Normal", 0, 0.1, at_least=-1, at_most=1)
         share = _effect(name, "share of the outcome", prior, outcome.sum() / data.outcome.sum())
         return Regressor(share, values, off, outcome / outcome.sum())
@@ -75,6 +79,21 @@ def _variable(data: Data, spec: ModelSpec, scales: Scales, name: str, raw: np.nd
     # width^2 + spread^2 / geos. Sampling that average in place of the mean is the same model.
     geos = len(data.geos)
     return Regressor(effect, values, off, np.full(geos, 1 / geos), slack=1 / (geos * width**2))
+
+
+def _event(data: Data, spec: ModelSpec, scales: Scales, name: str, taken: list[str]) -> Regressor:
+    """A control that is the part of each period that the event's days fill."""
+    periods, days = np.arange(len(data.dates)), np.zeros_like(scales.kpi)
+    with located(f"events.{name}"):
+        for cells in spec.events[name]:
+            require_known("geo", cells.geos, data.geos)
+            in_geos = np.isin(data.geos, cells.geos or data.geos)
+            days += np.outer(data.calendar.overlap(periods, cells.start, cells.end), in_geos)
+        if name in taken + data.channels:
+            raise InputError("A column or a channel has this name. Rename the event.")
+        if not np.ptp(days.clip(max=1), axis=0).any():
+            raise InputError("It covers none of the table's dates, or all. Correct or remove it.")
+    return _variable(data, spec, scales, name, days.clip(max=1))
 
 
 def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) -> list[Regressor]:
@@ -88,7 +107,7 @@ def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) 
         stated = (spec.strength_prior(name) for name in data.channels)
         tested |= {index for index, pair in enumerate(stated) if pair and pair[1].measurements}
     usual = data["spend"] - sum(test.departure_from_usual_spend() for test in tests)
-    worth = data["revenue_per_kpi"].mean(axis=0) * scales.kpi_scale
+    worth = data["revenue_per_kpi"].mean(axis=0) * scales.kpi_slope
     prior = default("StudentT", 3, 0, default_roi_prior(data).mean())
     return [
         Regressor(
@@ -102,7 +121,7 @@ def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) 
 def _offset(test: LiftTest, scales: Scales) -> Regressor:
     """A free level over the cells that produced a test's result, so that they count only once."""
     cells = test.measured_cells()
-    unit = cells.max(axis=0).astype(bool) @ scales.kpi_scale
+    unit = cells.max(axis=0).astype(bool) @ scales.kpi_slope
     prior = default("Normal", 0, 10 * unit)
     return Regressor(
         _effect(f"offset for {test.name}", "KPI in the tested cells", prior, unit), cells

@@ -13,6 +13,8 @@ from calmmm.data.dataset import Data
 from calmmm.design.assumptions import DEFAULT, Assumption, default, positive
 from calmmm.design.contrasts import MARGINAL_STEP, Contrast, rescaling
 from calmmm.design.lift_tests import LiftTest
+from calmmm.design.presets import preset_of
+from calmmm.design.scales import Scales
 from calmmm.errors import InputError, located
 from calmmm.spec import ModelSpec
 
@@ -42,7 +44,7 @@ def default_roi_prior(data: Data) -> priors.Prior:
 
 
 def find_strength(
-    data: Data, spec: ModelSpec, channel: int, tests: list[LiftTest], lags: int
+    data: Data, spec: ModelSpec, scales: Scales, channel: int, tests: list[LiftTest], lags: int
 ) -> Strength:
     name = data.channels[channel]
     tests = [test for test in tests if channel in test.channels]
@@ -50,6 +52,9 @@ def find_strength(
         with located(f"{stated[0]}_priors.{name}"):
             _refuse_double_entry(stated[1], spec.roi_calibration_period.get(name), tests)
             return _on_quantity(data, spec, channel, *stated, lags)
+    if (usual := preset_of(spec).coefficient) and not tests:
+        prior = usual.scaled(scales.kpi_slope.sum())
+        return _on_quantity(data, spec, channel, "coefficient", prior, lags)
     if name not in data.paid_channels:
         return _on_quantity(data, spec, channel, "share", default("Beta", 1, 99), lags)
     if not tests:

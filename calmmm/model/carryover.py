@@ -65,7 +65,7 @@ CARRYOVERS: dict[str, Callable[..., tf.Tensor]] = {
     "delayed": partial(_by_weights, _delayed),
     "binomial": partial(_by_weights, _binomial),
     "weibull": partial(_by_weights, _weibull),
-    "none": lambda media, *_: media,
+    "none": lambda media, **_: media,
 }
 
 

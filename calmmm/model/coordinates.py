@@ -3,10 +3,11 @@
 A parameter with its own prior is sampled as its normal score, so every such prior is a standard
 normal whatever its family or bounds. A deviation is divided by the width that it is expected to
 have given its spread: that is non-centred where the data says little, and centred where it says
-much.
+much. Last come the residuals of hidden cells, which a marginal likelihood cannot skip.
 """
 
 import math
+from collections.abc import Callable
 
 from calmmm.design.arrays import Arrays, Structure
 from calmmm.model import quantiles
@@ -15,20 +16,21 @@ from calmmm.runtime import tf
 
 
 def count_coordinates(arrays: Arrays) -> int:
-    return len(arrays.splines) + sum(math.prod(a.shape) for a in arrays.information.values())
+    deviations = sum(math.prod(array.shape) for array in arrays.information.values())
+    return len(arrays.splines) + deviations + len(arrays.latent_cells)
 
 
 def to_parameters(model: Model, position: tf.Tensor) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
     """The joint's parameters at `position`, and the log density of their priors there."""
     information = [model.arrays.information[name] for name, *_ in model.structure.deviations]
-    sizes = [model.arrays.splines.shape[0], *(math.prod(a.shape) for a in information)]
-    scores, *rest = tf.split(position, sizes, axis=-1)
+    sizes = [model.arrays.splines.shape[0], *(math.prod(a.shape) for a in information), -1]
+    scores, *rest, _ = tf.split(position, sizes, axis=-1)
     values = model.by_parameter(quantiles.at_scores(model.arrays.splines, scores), axis=-1)
     log_prior = -tf.reduce_sum(tf.square(scores), -1) / 2
     for (name, spread_name, relative), precision, flat in zip(
         model.structure.deviations, information, rest, strict=True
     ):
-        spread = values[spread_name][..., None]
+        spread = model.spread(spread_name, values)
         narrowing = tf.math.rsqrt(1 + tf.square(spread) * precision)
         coordinates = tf.reshape(flat, narrowing.shape)
         standard = coordinates * narrowing
@@ -41,10 +43,28 @@ def to_parameters(model: Model, position: tf.Tensor) -> tuple[dict[str, tf.Tenso
     return values, log_prior
 
 
+def completed_kpi(arrays: Arrays, position: tf.Tensor, kpi: Callable[[], tf.Tensor]) -> tf.Tensor:
+    """The observed KPI, with each latent cell at the mean that `kpi` gives plus its residual."""
+    cells = tf.cast(arrays.latent_cells, tf.int32)
+    if not cells.shape[0]:
+        return arrays.kpi
+    batch = position.shape[:-1]
+
+    @tf.custom_gradient
+    def placed(residuals: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        # Gathers both ways, because XLA runs a scatter slowly.
+        grid = tf.gather(residuals, tf.cast(arrays.latent_numbers, tf.int32), axis=-1)
+        return grid, lambda upstream: tf.gather(tf.reshape(upstream, [*batch, -1]), cells, axis=-1)
+
+    return arrays.kpi + arrays.hidden * (kpi() + placed(position[..., -cells.shape[0] :]))
+
+
 def log_density(structure: Structure, arrays: Arrays, position: tf.Tensor) -> tf.Tensor:
     """The joint's log density at the observed data, with the change of variables."""
     model = Model(structure, arrays)
     values, log_prior = to_parameters(model, position)
-    given = {**values, **model.observations}
-    nodes, _ = model.joint.sample_distributions(value=tuple(given.values()))
-    return log_prior + sum(getattr(nodes, n).log_prob(v) for n, v in model.observations.items())
+    nodes, _ = model.joint.sample_distributions(
+        value=(*values.values(), *model.observations.values())
+    )
+    observed = model.observations | {"kpi": completed_kpi(arrays, position, nodes.kpi.mean)}
+    return log_prior + sum(getattr(nodes, name).log_prob(value) for name, value in observed.items())

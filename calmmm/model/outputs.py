@@ -1,6 +1,8 @@
 """What is kept of each draw."""
 
-from calmmm.model.joint import Model
+from calmmm.model.baseline import sampled_baseline
+from calmmm.model.joint import Derived
+from calmmm.model.likelihood import MarginalNormal
 from calmmm.model.response import Parameters
 from calmmm.runtime import tf
 
@@ -12,6 +14,8 @@ DIMENSIONS = {
     "trend": ("date",),
     "season": ("date",),
     "weekday": ("date",),
+    "knots": ("date",),
+    "drift": ("wave", "channel"),
     "test_roi": ("experiment",),
     "kpi": ("date", "geo"),
 }
@@ -19,18 +23,20 @@ DIMENSIONS = {
 
 
 def outputs(
-    model: Model, values: Parameters, kpi: tf.Tensor, normals: tf.Tensor
+    values: Parameters, derived: Derived, kpi: tf.Tensor, normals: tf.Tensor
 ) -> dict[str, tf.Tensor]:
-    """One draw in full, with the baseline drawn given `kpi`. Sizes are on the scaled KPI."""
-    derived = model.derive(values)
-    trend, intercept = derived.kpi.draw_baseline(kpi, normals)
+    """One draw in full, with any integrated-out baseline drawn given `kpi`."""
+    if isinstance(derived.kpi, MarginalNormal):
+        trend, intercept = derived.kpi.draw_baseline(kpi, normals)
+    else:
+        trend, intercept = sampled_baseline(values, derived.loc)
     return {
         **derived.curves,
-        **derived.cycles,
+        **derived.series,
         "coefficient": derived.coefficient,
         "effect": derived.effect,
         "intercept": intercept,
-        "noise": tf.sqrt(derived.kpi.variances.noise),
+        "noise": tf.sqrt(derived.variances.noise),
         "trend": trend,
         "incremental_outcome": derived.incremental_outcome,
         "test_roi": derived.test_roi,

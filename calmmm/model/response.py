@@ -16,14 +16,13 @@ from calmmm.runtime import tf
 def respond(curves: Sequence[Curve], lags: int, parameters: Parameters, plan: Plan) -> tf.Tensor:
     """Each channel's effect for a coefficient of 1, by period, channel and geo."""
     order, effects = [], []
-    batch = next((value.shape[:-1] for value in parameters.values()), [])
     for curve in dict.fromkeys(curves):
         channels = [index for index, other in enumerate(curves) if other == curve]
         own = {
             name: take(parameters[name], channels, -1)[..., None, :, None]
             for name in curve.parameters
         }
-        exposure, frequency = (take(array, channels, -2) for array in plan)
+        exposure, frequency, waves = (take(array, channels, -2) for array in plan)
         carry = partial(CARRYOVERS[curve.carryover], parameters=own, curve=curve, lags=lags)
         saturate = SATURATIONS[curve.saturation]
         if curve.saturates == "stock":
@@ -32,8 +31,13 @@ def respond(curves: Sequence[Curve], lags: int, parameters: Parameters, plan: Pl
             effect = carry(saturate(exposure, own, curve))
         else:
             effect = carry(exposure * saturate(frequency, own, curve))
-        effects.append(tf.broadcast_to(effect, [*batch, *exposure.shape[-3:]]))
+        if curve.drifts:
+            effect *= tf.exp(tf.reduce_sum(waves * own["drift"], -4))
+        effects.append(effect)
         order += channels
+    # A curve with no parameters has no batch of its own.
+    batch = max((effect.shape[:-3] for effect in effects), key=len)
+    effects = [tf.broadcast_to(effect, [*batch, *effect.shape[-3:]]) for effect in effects]
     return take(tf.concat(effects, -2), np.argsort(order).tolist(), -2)
 
 
