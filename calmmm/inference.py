@@ -1,7 +1,6 @@
 """Running the model through the sampler, and labelling what comes out."""
 
 from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from typing import Any
 
@@ -49,21 +48,17 @@ def posterior_rounds(
 
     with open_chains(block, size, settings, batched=device() == "gpu") as chains:
         # The second program compiles on a spare core while the first does.
-        with ThreadPoolExecutor(1) as helper:
-            ready = helper.submit(expanded, np.zeros((1, 1, size)))
-            rounds = rounds_of_draws(chains, settings)
-            trace: Step | None = next(rounds)
-            ready.result()
-        parts = []
-        while trace is not None:
-            trace = Step(*(array.swapaxes(0, 1) for array in trace))
+        compiling = chains.executor.submit(expanded, np.zeros((1, 1, size)))
+        parts: list[tuple[xr.Dataset, xr.Dataset]] = []
+        for *earlier, latest in rounds_of_draws(chains, settings):
+            compiling.result()
+            trace = Step(*(array.swapaxes(0, 1) for array in latest))
             values = {**expanded(trace.position), "scores": trace.position}
-            parts.append((_label(design, values), _statistics(trace)))
-            draws, statistics = (
-                _one_after_another(list(part)) for part in zip(*parts, strict=True)
+            parts = [*parts[: len(earlier)], (_label(design, values), _statistics(trace))]
+            yield (
+                _one_after_another([p[0] for p in parts]),
+                _one_after_another([p[1] for p in parts]),
             )
-            yield draws, statistics
-            trace = next(rounds, None)
 
 
 def prior_draws(design: Design, count: int, seed: int) -> xr.Dataset:

@@ -57,6 +57,15 @@ def find_baseline(
             prior = default("Normal", 0, LEVEL_SD)
             assumptions += [_size("knots", f"knot {n + 1}", prior) for n in range(knots)]
 
+    if geos > 1 and preset.baseline == "trend":
+        assumptions += [
+            _size("shock_size", "national shocks", default("HalfNormal", 0.5)),
+            Assumption("noise_exponent", "noise", "fall with geo size", default("Uniform", 0, 0.6)),
+            Assumption("noise_spread", "noise", "log sd across geos", default("HalfNormal", 0.3)),
+        ]
+        information = np.full((1, geos), 2.0 * periods)
+        deviations.append(Deviation("noise_deviation", "noise_spread", information))
+
     if spec.likelihood == "student_t":
         freedom = default("Gamma", 2, 10, at_least=2)
         assumptions.append(Assumption("degrees_of_freedom", "noise", "degrees of freedom", freedom))
@@ -71,15 +80,6 @@ def find_baseline(
     elif preset.baseline == "trend":
         prior = default("Beta", 1.5, 3)
         assumptions.append(Assumption("autocorrelation", "noise", "autocorrelation", prior))
-
-    if geos > 1 and preset.baseline == "trend":
-        assumptions += [
-            _size("shock_size", "national shocks", default("HalfNormal", 0.5)),
-            Assumption("noise_exponent", "noise", "fall with geo size", default("Uniform", 0, 0.6)),
-            Assumption("noise_spread", "noise", "log sd across geos", default("HalfNormal", 0.3)),
-        ]
-        information = np.full((1, geos), 2.0 * periods)
-        deviations.append(Deviation("noise_deviation", "noise_spread", information))
 
     period_variance = np.array(LEVEL_SD**2 * (knots == periods))
     arrays = BaselineArrays(intercepts, period_variance, np.log(scales.level), bases)

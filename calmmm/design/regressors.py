@@ -14,7 +14,7 @@ from calmmm.errors import InputError, located, require_known
 from calmmm.priors import Prior
 from calmmm.spec import ModelSpec
 
-BIAS = "bias of "
+BIAS, BEND = "bias of ", "bend in the bias of "
 
 
 class Regressor(NamedTuple):
@@ -99,8 +99,9 @@ def _event(data: Data, spec: ModelSpec, scales: Scales, name: str, taken: list[s
 def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) -> list[Regressor]:
     """For each tested channel, outcome that moves with its usual spend without being caused by it.
 
-    Budgets follow demand, so history can be sure of a wrong ROI. This term takes up whatever
-    history claims beyond the test. It belongs to the baseline.
+    Budgets follow demand, so history can be sure of a wrong ROI. These terms take up whatever
+    history claims beyond the test: a line, and a bend, or else history would still set the curve's
+    shape, and with it the step from a heavy-up's return to the ROI. They belong to the baseline.
     """
     tested = {channel for test in tests for channel in test.channels}
     if not spec.preset:
@@ -109,13 +110,19 @@ def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) 
     usual = data["spend"] - sum(test.departure_from_usual_spend() for test in tests)
     worth = data["revenue_per_kpi"].mean(axis=0) * scales.kpi_slope
     prior = default("StudentT", 3, 0, default_roi_prior(data).mean())
-    return [
-        Regressor(
-            Assumption("effect", BIAS + data.channels[channel], "ROI that is not causal", prior),
-            (usual[:, channel] - usual[:, channel].mean(axis=0)) / worth,
-        )
-        for channel in sorted(tested & set(map(data.channels.index, data.paid_channels)))
-    ]
+    regressors = []
+    for channel in sorted(tested & set(map(data.channels.index, data.paid_channels))):
+        spend, name = usual[:, channel].clip(min=0), data.channels[channel]
+        typical = spend.mean(axis=0)
+        bent = typical * np.log1p(spend / np.where(typical > 0, typical, 1))
+        line, bend = ((values - values.mean(axis=0)) / worth for values in (spend, bent))
+        # Less its straight part, so that the first coefficient is the whole bias in ROI.
+        bend -= line * np.sum(line * bend) / max(np.sum(line**2), 1e-300)
+        regressors += [
+            Regressor(Assumption("effect", BIAS + name, "ROI that is not causal", prior), line),
+            Regressor(Assumption("effect", BEND + name, "its curvature", prior.scaled(6)), bend),
+        ]
+    return regressors
 
 
 def _offset(test: LiftTest, scales: Scales) -> Regressor:

@@ -41,24 +41,24 @@ def open_chains(block: Block, size: int, settings: Sampling, batched: bool) -> I
             executor.shutdown(cancel_futures=True)
 
 
-def rounds_of_draws(chains: Chains, settings: Sampling) -> Iterator[Step]:
-    """Draws in rounds. Unless their number is fixed, more follow for as long as they are taken."""
-    first = settings.draws or FIRST_DRAWS
+def rounds_of_draws(chains: Chains, settings: Sampling) -> Iterator[list[Step]]:
+    """The rounds kept so far. Unless `draws` is fixed, more follow for as long as wanted."""
     _announce(chains, "Compiling and warming up", tuning.WARMUP_STEPS)
     tuning.warm_up(chains)
-    _announce(chains, "Sampling", first)
-    trace = tuning.draw(chains, first)
-    for _ in range(MOST_RESTARTS):
-        if trace.diverging.mean() <= TOLERATED_DIVERGENCES:
-            break
-        _announce(chains, "Sampling again with smaller steps", first)
-        tuning.learn_metric(chains, trace)
-        tuning.limit_step_size(chains, chains.step_size / 2)
-        trace = tuning.draw(chains, first)
-    yield trace
-    for _ in range(first, settings.draws or MOST_DRAWS, FURTHER_DRAWS):
-        _announce(chains, "Sampling on until ROI converges", FURTHER_DRAWS)
-        yield tuning.draw(chains, FURTHER_DRAWS)
+    rounds: list[Step] = []
+    stage, restarts = "Sampling", 0
+    while sum(len(part.position) for part in rounds) < (settings.draws or MOST_DRAWS):
+        steps = FURTHER_DRAWS if rounds else settings.draws or FIRST_DRAWS
+        _announce(chains, stage, steps)
+        rounds = [*rounds, tuning.draw(chains, steps)]
+        diverging = np.concatenate([part.diverging for part in rounds]).mean()
+        if diverging > TOLERATED_DIVERGENCES and restarts < MOST_RESTARTS:
+            tuning.learn_metric(chains, rounds[-1])
+            tuning.limit_step_size(chains, chains.step_size / 2)
+            rounds, stage, restarts = [], "Sampling again with smaller steps", restarts + 1
+        else:
+            yield rounds
+            stage = "Sampling on until ROI converges"
 
 
 def _announce(chains: Chains, stage: str, steps: int) -> None:
