@@ -34,10 +34,11 @@ class Chains:
 
     @staticmethod
     def starting_at(positions: np.ndarray) -> Step:
-        # A density far below any real one: the first step leaves it, and finds the true gradient.
+        # A density far below any real one, and a tiny step: the first move, which is then always
+        # accepted, goes nowhere but finds the true density and gradient.
         zeros = np.zeros(len(positions))
         return Step(
-            positions, zeros - 1e30, 0 * positions, zeros + 1e-2, zeros, zeros, zeros, zeros
+            positions, zeros - 1e300, 0 * positions, zeros + 1e-12, zeros, zeros, zeros, zeros
         )
 
     def advance(self, tuning: Tuning) -> Step:

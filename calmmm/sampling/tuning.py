@@ -12,8 +12,9 @@ TARGET_ACCEPTANCE = 0.8
 # Steps, deepest tree and adaptation rate of each stage, after which the metric is learned again.
 # Early trees are kept shallow: under a poor metric they would take most of the run's time.
 STAGES = ((15, 3, 1.0), (15, 4, 1.0), (20, 4, 1.0), (25, 5, 0.6), (50, 6, 0.4), (100, 7, 0.3))
-STEP_SIZE_STEPS = 25
-WARMUP_STEPS = sum(steps for steps, *_ in STAGES) + STEP_SIZE_STEPS
+FIRST_STEP_SIZE = 0.01
+STEP_SIZE_STEPS = 24
+WARMUP_STEPS = 1 + sum(steps for steps, *_ in STAGES) + STEP_SIZE_STEPS
 # On a standard normal a path turns back after a time of pi, and is home again at 2 pi, where NUTS
 # can miss the turn and run on for hundreds of steps. Paths in this range give the best draws.
 SHORTEST_PATH, BEST_PATH = 4.0, 5.4
@@ -21,6 +22,8 @@ SHORTEST_PATH, BEST_PATH = 4.0, 5.4
 
 def warm_up(chains: Chains) -> None:
     """Leave the chains in the posterior, with one metric and one step size."""
+    _adapt(chains, 1, 1, 0.0)
+    limit_step_size(chains, FIRST_STEP_SIZE)
     traces: list[Step] = []
     for steps, deepest, rate in STAGES:
         traces.append(_adapt(chains, steps, deepest, rate))

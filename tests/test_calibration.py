@@ -1,0 +1,90 @@
+"""Lift tests through real fits, on markets whose tests were run by the independent simulator."""
+
+import numpy as np
+import pytest
+
+import calmmm as cm
+
+pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
+WEEKS = range(100, 108)
+CONFOUNDED = cm.simulate(seed=0, hidden_demand=0.08, noise=0.02)
+CLEAN = cm.simulate(seed=0, noise=0.02)
+
+
+def fitted(market, *experiments):
+    return cm.fit(market.data, cm.ModelSpec(experiments=experiments or market.experiments))
+
+
+def status(fit, check):
+    return fit.health.summary().loc[check, "status"]
+
+
+@pytest.mark.parametrize("multiplier", [None, 0, 2], ids=["holdback", "go-dark", "heavy-up"])
+def test_a_test_wins_over_confounded_history(multiplier):
+    market = CONFOUNDED.with_test("search", WEEKS, multiplier=multiplier, tail=2)
+    fit, truth = fitted(market), market.true_roi["search"]
+    both = cm.Analyzer(fit).roi_with_and_without_tests(channels="search").summary().loc["search"]
+    error = np.abs(np.log(both["median"] / truth))
+    assert error["without tests"] > np.log(1.5)
+    assert error["with tests"] < error["without tests"] / 3
+    assert both.loc["with tests", "lower"] < truth < both.loc["with tests", "upper"]
+    assert fit.health.passed
+    assert status(fit, "history_bias[search]") == "warn"
+    assert cm.Analyzer(fit).history_bias().summary().loc["search", "lower"] > 0
+
+
+def test_without_confounding_the_interval_covers_and_is_no_wider_than_the_tests():
+    market = CLEAN.with_test("search", WEEKS, tail=2)
+    fit = fitted(market)
+    row = cm.Analyzer(fit).experiments().summary().iloc[0]
+    lower, upper = fit.roi.sel(channel="search").quantile([0.05, 0.95])
+    assert lower < market.true_roi["search"] < upper
+    assert row["sd"] < row["se"] * (1 + 4 / np.sqrt(2000))
+    assert {check.status for check in fit.health.checks} == {"pass"}
+
+
+@pytest.mark.parametrize("market", [CLEAN, CONFOUNDED], ids=["clean", "confounded"])
+def test_the_two_routes_meet(market):
+    (test,) = market.with_test("search", WEEKS).experiments
+    fits = [fitted(market, test.replace(se=test.roi / ratio)) for ratio in (3.001, 2.999)]
+    prior, observation = (cm.Analyzer(fit).experiments().summary().iloc[0] for fit in fits)
+    assert (prior["entered_as"], observation["entered_as"]) == ("prior", "observation")
+    assert abs(prior["mean"] - observation["mean"]) < prior["se"] / 4
+
+
+def test_a_negative_test_is_believed():
+    (test,) = CONFOUNDED.with_test("search", WEEKS).experiments
+    fit = fitted(CONFOUNDED, test.replace(roi=-0.1, se=0.1))
+    assert fit.health.passed
+    assert fit.draws["test_roi"].mean() < 0.1
+
+
+def test_tests_that_contradict_each_other_are_flagged():
+    first, second = CLEAN.with_test("search", WEEKS).with_test("search", range(60, 68)).experiments
+    assert status(fitted(CLEAN, first, second), "experiment[test 2]") == "pass"
+    assert (
+        status(fitted(CLEAN, first, second.replace(roi=3 * second.roi)), "experiment[test 2]")
+        == "warn"
+    )
+
+
+def test_a_test_outside_the_table_still_informs_and_says_so():
+    (test,) = CONFOUNDED.with_test("search", WEEKS, tail=2).experiments
+    old = test.replace(start="2021-05-03", end="2021-06-27", measured_until="2021-07-11")
+    inside, outside = fitted(CONFOUNDED, test), fitted(CONFOUNDED, old)
+    roi, usual = (fit.roi.sel(channel="search") for fit in (outside, inside))
+    assert roi.quantile(0.05) < CONFOUNDED.true_roi["search"] < roi.quantile(0.95)
+    assert roi.std() > usual.std()
+    assert status(outside, "experiment_age[test 1]") == "warn"
+
+
+def test_money_may_be_given_in_thousands():
+    market = CLEAN.with_test("search", WEEKS, multiplier=2)
+    (test,), table = market.experiments, market.table
+    table[["revenue", *market.channels]] /= 1000
+    spec = cm.ModelSpec(experiments=[test.replace(spend_change=test.spend_change / 1000)])
+    fits = fitted(market), cm.fit(cm.read_data(table, **market.columns), spec)
+    units, thousands = (cm.Analyzer(fit).roi().summary() for fit in fits)
+    assert (
+        abs(units["mean"] - thousands["mean"]) < 4 * units["sd"] * np.sqrt(2 / units["ess"])
+    ).all()

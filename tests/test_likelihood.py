@@ -1,0 +1,60 @@
+"""The integrated-out baseline against dense linear algebra."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from calmmm.model.likelihood import Cosines, MarginalNormal, Reflection, Variances
+from calmmm.runtime import as_tensors, tf
+
+PERIODS, GEOS = 7, 3
+RANDOM = np.random.default_rng(0)
+LOC, VALUE = RANDOM.normal(size=(2, PERIODS, GEOS))
+ANGLES = np.pi * np.outer(np.arange(PERIODS), np.arange(PERIODS) + 0.5) / PERIODS
+BASIS = np.cos(ANGLES) / np.linalg.norm(np.cos(ANGLES), axis=1, keepdims=True)
+
+
+@pytest.fixture(params=["flat", "smooth"])
+def case(request):
+    """The distribution, and the dense covariances of its shared series, intercepts and noise."""
+    smooth = request.param == "smooth"
+    spectrum, shared = (
+        RANDOM.uniform(0.2, 2, (2, PERIODS)) if smooth else np.full((2, PERIODS), 1.5)
+    )
+    parts = Variances(np.array([0.5, 1, 2]), spectrum, shared, np.array([4.0, 0, 9]))
+    dense = (
+        np.kron(BASIS.T * shared @ BASIS, np.ones((GEOS, GEOS))),
+        np.kron(np.ones((PERIODS, PERIODS)), np.diag(parts.intercept)),
+        np.kron(BASIS.T * spectrum @ BASIS, np.diag(parts.noise)),
+    )
+    rotation = Cosines() if smooth else Reflection()
+    return MarginalNormal(*as_tensors((LOC, parts)), rotation, "kpi"), dense
+
+
+def test_density(case):
+    distribution, dense = case
+    expected = stats.multivariate_normal(LOC.ravel(), sum(dense)).logpdf(VALUE.ravel())
+    assert distribution.log_prob(VALUE).numpy() == pytest.approx(expected, abs=1e-10)
+
+
+def test_samples(case):
+    distribution, dense = case
+    count = 20_000
+    residuals = (distribution.sample(count, seed=(1, 2)).numpy() - LOC).reshape(count, -1)
+    white = np.linalg.solve(np.linalg.cholesky(sum(dense)), residuals.T)
+    assert np.abs(white @ white.T / count - np.eye(len(white))).max() < 4.5 * np.sqrt(2 / count)
+
+
+def test_the_baseline_is_drawn_from_its_exact_conditional(case):
+    distribution, dense = case
+
+    def baseline(normals):
+        shared, intercept = distribution.draw_baseline(VALUE, tf.constant(normals))
+        return (shared[:, None] + intercept).numpy().ravel()
+
+    mean = baseline(np.zeros(PERIODS + GEOS))
+    root = np.array([baseline(unit) - mean for unit in np.eye(PERIODS + GEOS)])
+    prior = dense[0] + dense[1]
+    gain = prior @ np.linalg.inv(sum(dense))
+    np.testing.assert_allclose(mean, gain @ (VALUE - LOC).ravel(), atol=1e-10)
+    np.testing.assert_allclose(root.T @ root, prior - gain @ prior, atol=1e-10)

@@ -1,0 +1,59 @@
+"""Public tables, which live outside the project."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import calmmm as cm
+from calmmm.config import read_config
+
+
+@pytest.mark.parametrize(
+    "case", ["national_all_channels", "geo_media", "geo_media_rf", "geo_all_channels"]
+)
+def test_the_preset_gives_meridians_answers(shared, case):
+    config = read_config(shared / "cases" / f"{case}.yaml")
+    fit = cm.fit(config.data, config.spec, **dict(config.sampling))
+    assert fit.health.passed
+    for path in (shared / "reference" / case).glob("*roi.csv"):
+        ours, theirs = (
+            getattr(cm.Analyzer(fit), path.stem)().summary(),
+            pd.read_csv(path, index_col=0),
+        )
+        error = np.hypot(ours["sd"] / np.sqrt(ours["ess"]), theirs["mcse"])
+        assert (abs(ours["mean"] - theirs["mean"]) < 4 * error).all()
+        np.testing.assert_allclose(ours["sd"], theirs["sd"], rtol=0.25)
+
+
+def test_robyn_converges(shared):
+    channels = {name: f"{name}_S" for name in ("tv", "ooh", "print", "facebook", "search")}
+    data = cm.read_data(
+        shared / "data/robyn/dt_simulated_weekly.csv",
+        date="DATE",
+        kpi="revenue",
+        kpi_type="revenue",
+        channels=channels | {"newsletter": {"exposure": "newsletter"}},
+        controls=["competitor_sales_B", "events"],
+    )
+    assert cm.fit(data).health.passed
+
+
+def test_mmm_stan_converges(shared):
+    table = pd.read_csv(shared / "data/mmm_stan/data.csv")
+    data = cm.read_data(
+        table,
+        date="wk_strt_dt",
+        kpi="sales",
+        kpi_type="revenue",
+        channels={name[5:]: name for name in table.filter(regex="^mdsp_")},
+        controls=list(table.filter(regex="^(me|st|mrkdn|va|hldy|seas)_")),
+    )
+    assert cm.fit(data).health.passed
+
+
+def test_held_out_error_beats_the_published_figure(shared):
+    table = pd.read_csv(shared / "data/bayesianmmm/mmm.csv")
+    channels = {name: name for name in ("TV", "radio", "newspaper")}
+    data = cm.read_data(table, date="week_dt", kpi="sales", kpi_type="count", channels=channels)
+    fit = cm.fit(data, cm.ModelSpec(holdout=[tuple(table["week_dt"].iloc[[-20, -1]])]))
+    assert cm.Analyzer(fit).accuracy().loc["held out", "mape"] < 0.1301
