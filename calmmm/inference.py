@@ -12,6 +12,7 @@ from calmmm.design.building import Design
 from calmmm.model.coordinates import completed_kpi, count_coordinates, log_density, to_parameters
 from calmmm.model.joint import Model
 from calmmm.model.outputs import DIMENSIONS, outputs
+from calmmm.model.quantiles import at_scores
 from calmmm.runtime import as_tensors, compiled, map_draws, over_draws, tf, tfp
 from calmmm.sampling.block import Step, run_block
 from calmmm.sampling.run import open_chains, rounds_of_draws
@@ -63,10 +64,11 @@ def posterior_rounds(
 
 def prior_draws(design: Design, count: int, seed: int) -> xr.Dataset:
     random = np.random.default_rng(seed)
+    scores = random.normal(size=(count, len(design.assumptions)))
     seeds = random.integers(2**31, size=(count, 2), dtype=np.int32)
     normals = random.normal(size=(count, sum(design.arrays.kpi.shape)))
     program = partial(_prior_program(*_key(design)), as_tensors(design.arrays))
-    values = over_draws(program, (seeds, normals))
+    values = over_draws(program, (scores, seeds, normals))
     return _one_after_another([_label(design, {name: a[None] for name, a in values.items()})])
 
 
@@ -91,16 +93,12 @@ def _posterior_programs(structure: Structure, _shapes: tuple) -> tuple[Callable,
 
 @lru_cache(maxsize=8)
 def _prior_program(structure: Structure, _shapes: tuple) -> Callable:
-    def draw(arrays: Arrays, seed: tf.Tensor, normals: tf.Tensor) -> dict[str, tf.Tensor]:
+    def draw(arrays: Arrays, scores: tf.Tensor, seed: tf.Tensor, normals: tf.Tensor) -> dict:
         model = Model(structure, arrays)
-        nodes, sample = model.joint.sample_distributions(seed=seed)
-        values = sample._asdict()
-        # A bijector remembers the score from which it made each value.
-        scores = [
-            getattr(nodes, name).distribution.bijector.inverse(values[name])
-            for name, _ in structure.parameters
-        ]
-        extra = {"kpi": sample.kpi, "scores": tf.concat(scores, -1)}
+        # The first nodes are functions of normal scores, which are kept. The joint draws the rest.
+        first = model.by_parameter(at_scores(arrays.splines, scores), axis=-1)
+        sample = model.joint.sample(seed=seed, **first)
+        values, extra = sample._asdict(), {"kpi": sample.kpi, "scores": scores}
         return outputs(values, model.derive(values), sample.kpi, normals) | extra
 
     return map_draws(draw)

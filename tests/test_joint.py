@@ -118,7 +118,9 @@ def test_each_prior_holds_on_its_own_quantity(outcome, tolerance):
     analyzer, stated = cm.Analyzer(prior), prior.draws["stated"]
 
     def same(draws, name):
-        np.testing.assert_allclose(draws.squeeze(), stated.sel(prior=name).squeeze(), rtol=tolerance)
+        np.testing.assert_allclose(
+            draws.squeeze(), stated.sel(prior=name).squeeze(), rtol=tolerance
+        )
 
     roi = analyzer.roi(channels="tv", **window).draws
     same(roi, "strength[tv]")
