@@ -27,7 +27,7 @@ def write(
 
 
 @contextmanager
-def read(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, xr.Dataset], dict[str, str]]]:
+def read(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, xr.Dataset], dict]]:
     """The groups and records. A fault met while the caller reads them is reported likewise."""
     with located(os.fspath(path)):
         if not Path(path).is_file():

@@ -66,7 +66,9 @@ class _Kernels:
     ) -> tf.Tensor:
         """The predicted KPI, or its log, by date and geo."""
         media = self._media(inputs, draw) if media is None else media
-        shared = sum(draw[name] for name in SERIES if name in draw)[:, None] * inputs.kpi_scale
+        shared = (
+            tf.add_n([draw[name] for name in SERIES if name in draw])[:, None] * inputs.kpi_scale
+        )
         regression = tf.reduce_sum(draw["effect"] * inputs.regressors, 1)
         return draw["intercept"] + shared + regression + tf.reduce_sum(media, 1)
 

@@ -2,12 +2,13 @@
 
 import os
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
 from calmmm.errors import InputError
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def describe(source: Source) -> str:

@@ -47,7 +47,7 @@ def build_design(data: Data, spec: ModelSpec) -> Design:
     baseline, assumptions, deviations = find_baseline(data, spec, scales)
     spreads, variations = find_variation(data, spec, scales, regressors)
 
-    assumptions += [term.assumption for term in (*strengths, *regressors)] + spreads
+    assumptions += [s.assumption for s in strengths] + [r.assumption for r in regressors] + spreads
     for channel in channels:
         with located(f"Channel {channel.name!r}"):
             assumptions += channel.assumptions()

@@ -80,13 +80,13 @@ class ChannelDesign:
         too_coarse = self.data.calendar.period == "month" or count_lags(self.data, spec) <= week + 1
         if carryover == "late_geometric" and too_coarse:
             carryover = "geometric"
-        saturation = spec.setting("saturation", name) or "hill"
+        saturation: Saturation = spec.setting("saturation", name) or "hill"
         slope = self._slope if saturation == "hill" else 1
-        order = "media" if spec.setting("saturate_first", name) else "stock"
+        first = spec.setting("saturate_first", name)
         return Curve(
             carryover=carryover,
             saturation=saturation,
-            saturates="frequency" if self._has_frequency else order,  # type: ignore[arg-type]
+            saturates="frequency" if self._has_frequency else "media" if first else "stock",
             slope=None if isinstance(slope, Prior) else float(slope),
             week=week,
             drifts=bool(spec.setting("time_varying", name)),

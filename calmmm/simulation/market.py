@@ -113,9 +113,8 @@ class Market:
         """
         require_known("channel", [channel], self.channels)
         require_known("geo", geos, self.geos)
-        cells = np.ix_(
-            periods, np.isin(self.geos, geos or self.geos), [self.channels.index(channel)]
-        )
+        treated = np.isin(self.geos, geos or self.geos)
+        cells = np.ix_(np.array(periods), treated, np.isin(self.channels, channel))
         recorded, untested = self.spend.copy(), self.spend.copy()
         if multiplier is None:
             untested[cells] = 0
