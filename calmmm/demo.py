@@ -11,7 +11,7 @@ from calmmm.simulation.market import simulate
 
 def write_demo(folder: Path) -> tuple[Path, pd.Series]:
     """Write the table, its lift test and a config. Return the config's path and the true ROI."""
-    market = simulate(seed=1, geos=8, periods=104, hidden_demand=0.02)
+    market = simulate(seed=1, geos=8, periods=104)
     market = market.with_test("search", range(70, 78), multiplier=0, geos=market.geos[::2], tail=2)
     test = market.experiments[0].replace(name="search go-dark").model_dump(exclude_defaults=True)
     config = {

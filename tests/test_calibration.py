@@ -21,16 +21,23 @@ def status(fit, check):
 
 @pytest.mark.parametrize("multiplier", [None, 0, 2], ids=["holdback", "go-dark", "heavy-up"])
 def test_a_test_wins_over_confounded_history(multiplier):
-    market = CONFOUNDED.with_test("search", WEEKS, multiplier=multiplier, tail=2)
-    fit, truth = fitted(market), market.true_roi["search"]
-    both = cm.Analyzer(fit).roi_with_and_without_tests(channels="search").summary().loc["search"]
-    error = np.abs(np.log(both["median"] / truth))
+    errors, covered = [], []
+    for seed in range(4):
+        market = cm.simulate(seed=seed, hidden_demand=0.08, noise=0.02)
+        market = market.with_test("search", WEEKS, multiplier=multiplier, tail=2)
+        fit, truth = fitted(market), market.true_roi["search"]
+        both = (
+            cm.Analyzer(fit).roi_with_and_without_tests(channels="search").summary().loc["search"]
+        )
+        errors.append(np.abs(np.log(both["median"] / truth)))
+        covered.append(both.loc["with tests", "lower"] < truth < both.loc["with tests", "upper"])
+        assert fit.health.passed
+        assert status(fit, "history_bias[search]") == "warn"
+        assert cm.Analyzer(fit).history_bias().summary().loc["search", "lower"] > 0
+    error = sum(errors) / len(errors)
     assert error["without tests"] > np.log(1.5)
     assert error["with tests"] < error["without tests"] / 3
-    assert both.loc["with tests", "lower"] < truth < both.loc["with tests", "upper"]
-    assert fit.health.passed
-    assert status(fit, "history_bias[search]") == "warn"
-    assert cm.Analyzer(fit).history_bias().summary().loc["search", "lower"] > 0
+    assert sum(covered) >= 3
 
 
 def test_without_confounding_the_interval_covers_and_is_no_wider_than_the_tests():

@@ -31,7 +31,10 @@ class Priors(Tabular):
         if self.draws is not None:
             posterior = describe(self.draws, level)[list(quantiles)].to_dataframe()
             table = table.join(posterior.add_prefix("posterior_"))
-        return table.set_index(["subject", "quantity"])
+        # Channels first, each led by the prior on its strength.
+        table = table.sort_index(key=lambda names: ~names.str.startswith("strength"), kind="stable")
+        rank = table.groupby("subject", sort=False).ngroup()
+        return table.iloc[rank.to_numpy().argsort(kind="stable")].set_index(["subject", "quantity"])
 
     def chart(self, *subjects: str) -> alt.TopLevelMixin:
         """A panel for each prior, or for those on the named channels and controls."""

@@ -12,7 +12,8 @@ def intervals(estimate: Estimate, level: float, break_even: bool = False) -> alt
     chart = _ranges(_table(estimate, level), "median")
     note = f"Median and {level:.0%} interval"
     if break_even:
-        chart = alt.Chart().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.datum(1)) + chart
+        line = alt.Chart(pd.DataFrame({"even": [1]})).mark_rule(color=GREY, strokeDash=[4, 4])
+        chart = line.encode(_axis("even")) + chart
         note += "; the dashed line is where revenue equals spend"
     return finish(chart, estimate.title, note, estimate.health)
 
@@ -47,7 +48,7 @@ def lines(estimate: Estimate, level: float) -> alt.TopLevelMixin:
         y="median", tooltip=[alt.Tooltip(name, format=",.3r") for name in interval(level)]
     )
     panels = alt.Facet("label:N", title=None, sort=list(table["label"].unique()))
-    chart = (band + line).facet(panels, columns=3)
+    chart = (band + line).facet(panels, columns=3).resolve_axis(x="independent")
     return finish(chart, estimate.title, f"Median and {level:.0%} interval", estimate.health)
 
 

@@ -11,7 +11,7 @@ WIDTH, ROW = 460, 30
 NUMBER_AXIS = alt.Axis(
     labelExpr="abs(datum.value) >= 1e4 ? replace(format(datum.value, '~s'), 'G', 'B') "
     ": format(datum.value, ',~r')",
-    tickCount=6,
+    tickCount=5,
 )
 
 

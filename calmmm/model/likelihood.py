@@ -1,10 +1,11 @@
 """The distribution of the KPI, with its Gaussian baseline integrated out."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from calmmm.runtime import tf, tfd
 
@@ -25,15 +26,20 @@ class Variances(NamedTuple):
 class Cosines:
     """The orthonormal DCT-II, in which trends and autocorrelated noise are independent."""
 
-    @staticmethod
-    def _matrix(series: tf.Tensor) -> tf.Tensor:
-        return tf.constant(fft.dct(np.eye(series.shape[-2]), norm="ortho", axis=0))
-
     def forward(self, series: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(self._matrix(series), series)
+        return _along_time(series, tf.signal.dct, tf.signal.idct)
 
     def inverse(self, series: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(self._matrix(series), series, transpose_a=True)
+        return _along_time(series, tf.signal.idct, tf.signal.dct)
+
+
+def _along_time(series: tf.Tensor, rotate: Callable, undo: Callable) -> tf.Tensor:
+    # A rotation's gradient is its inverse. TensorFlow's own, through the FFT, is quadratic in time.
+    @tf.custom_gradient
+    def rotated(rows: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        return rotate(rows, norm="ortho"), partial(undo, norm="ortho")
+
+    return tf.linalg.matrix_transpose(rotated(tf.linalg.matrix_transpose(series)))
 
 
 class Reflection:
