@@ -97,6 +97,7 @@ def test_overlaps_count_every_day_once(step, first, more):
             "2023-01-17 is not a week",
         ),
         (TABLE.assign(search=0), "'search' never ran.*Remove"),
+        (TABLE.assign(price=2 * TABLE["orders"]), "'price' is a copy of the KPI"),
         (TABLE.assign(price=1), "'price' never changes"),
         (TABLE.assign(search=TABLE.index // 3), "same in every geo.*national: true"),
         (

@@ -75,6 +75,9 @@ def check_modelled(numbers: pd.DataFrame, parts: Columns) -> None:
                 f"Column {name!r} never changes in geo {varies.idxmin()!r}. "
                 "Leave out that geo, or merge it with another."
             )
+    for name in numbers.columns.intersection([*parts.treatments, *parts.controls]):
+        if abs(numbers[name].corr(numbers[parts.kpi])) > 1 - 1e-9:
+            raise InputError(f"Column {name!r} is a copy of the KPI. Remove it from the model.")
     if isinstance(parts.revenue_per_kpi, str):
         revenue = numbers[parts.revenue_per_kpi]
         _refuse(revenue, revenue <= 0, "is {:g}", "Give what one unit of the KPI was worth then.")

@@ -20,6 +20,8 @@ from calmmm.sampling.settings import Sampling
 FIRST_DRAWS, FURTHER_DRAWS, MOST_DRAWS = 1000, 500, 5000
 # Above this share of divergent draws, the run starts over with smaller steps, up to a few times.
 TOLERATED_DIVERGENCES, MOST_RESTARTS = 0.005, 3
+# Past this many gradients a draw, trying again would take hours and seldom helps.
+HOPELESS_LEAPFROGS = 300
 
 logger = logging.getLogger("calmmm")
 
@@ -51,6 +53,9 @@ def rounds_of_draws(chains: Chains, settings: Sampling) -> Iterator[list[Step]]:
         steps = FURTHER_DRAWS if rounds else settings.draws or FIRST_DRAWS
         _announce(chains, stage, steps)
         rounds = [*rounds, tuning.draw(chains, steps)]
+        if rounds[-1].leapfrogs.mean() > HOPELESS_LEAPFROGS:
+            yield rounds
+            return
         diverging = np.concatenate([part.diverging for part in rounds]).mean()
         if diverging > TOLERATED_DIVERGENCES and restarts < MOST_RESTARTS:
             tuning.learn_metric(chains, rounds[-1])
