@@ -24,12 +24,14 @@ def main():
     for group, markets in {**groups, "mmm_framework": mmm_framework()}.items():
         for name, table, columns, truth in markets:
             config = write_config(name, table, columns)
-            draws = {
-                tool: run("meridian", config, *flags)["roi"] for tool, flags in MERIDIAN.items()
-            }
+            runs = {tool: run("meridian", config, *flags) for tool, flags in MERIDIAN.items()}
+            draws = {tool: result["roi"] for tool, result in runs.items() if result}
             draws["calmmm"] = cm.fit(cm.read_data(table, **columns)).roi.to_numpy()
-            rows += [{"markets": group, "tool": t, **score(d, truth)} for t, d in draws.items()]
-    print(pd.DataFrame(rows).groupby(["markets", "tool"], sort=False).mean().round(3).to_string())
+            if runs["meridian, automatic knots"]:
+                draws["calmmm, where automatic knots ran"] = draws["calmmm"]
+            rows += [{"group": group, "tool": t, **score(d, truth)} for t, d in draws.items()]
+    by_tool = pd.DataFrame(rows).groupby(["group", "tool"], sort=False)
+    print(by_tool.mean().assign(markets=by_tool.size()).round(3).to_string())
 
 
 if __name__ == "__main__":

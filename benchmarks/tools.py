@@ -1,6 +1,7 @@
 """Running calmmm or a peer on a config, each in its own environment and process."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -32,11 +33,19 @@ def interpreter(tool):
 
 
 def run(tool, config, *options):
-    """ROI draws, seconds and gigabytes. A peer's result is kept, as it takes minutes to make."""
+    """ROI draws, seconds and gigabytes, or None if the system killed the run for its memory.
+
+    A peer's outcome is kept, as it takes minutes to make. Delete `.results` to start afresh.
+    """
     RESULTS.mkdir(exist_ok=True)
     result = RESULTS / f"{tool}-{config.stem}{''.join(options)}.npz"
-    if tool not in PEERS or not result.exists():
+    killed = result.with_suffix(".killed")
+    if tool not in PEERS or not (result.exists() or killed.exists()):
         command = [interpreter(tool), HERE / "runners" / f"run_{tool}.py", config, result, *options]
         with result.with_suffix(".log").open("w") as log:
-            subprocess.run(command, stdout=log, stderr=log, check=True)
-    return np.load(result)
+            finished = subprocess.run(command, stdout=log, stderr=log, check=False)
+        if finished.returncode == -signal.SIGKILL:
+            killed.touch()
+        else:
+            finished.check_returncode()
+    return None if killed.exists() else np.load(result)
