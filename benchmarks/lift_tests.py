@@ -22,9 +22,12 @@ DESIGNS = {
 }
 
 
-def errors():
+def errors(*sizes):
+    """For every design, or for those with these numbers of geos."""
     rows = []
     for design, (geos, weeks, options) in DESIGNS.items():
+        if sizes and geos not in sizes:
+            continue
         for demand in (0.08, 0):
             for seed in range(FIRST_SEED, FIRST_SEED + MARKETS // (1 if geos == 1 else 2)):
                 market = cm.simulate(

@@ -27,6 +27,9 @@ class Regressor(NamedTuple):
     geo_weights: np.ndarray | None = None
     """Given if the effect varies by geo: the weights of the average that the prior fixes."""
     slack: float = 0.0
+    """How far the squared spread across geos widens the prior of that average."""
+    spread: Prior | None = None
+    """The prior on that spread, if not the preset's."""
 
 
 def find_regressors(
@@ -109,17 +112,21 @@ def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) 
         tested |= {index for index, pair in enumerate(stated) if pair and pair[1].measurements}
     usual = data["spend"] - sum(test.departure_from_usual_spend() for test in tests)
     worth = data["revenue_per_kpi"].mean(axis=0) * scales.kpi_slope
-    prior = default("StudentT", 3, 0, default_roi_prior(data).mean())
+    unit = default_roi_prior(data).mean()
+    prior, spread = default("StudentT", 3, 0, unit), default("HalfNormal", unit)
     regressors = []
     for channel in sorted(tested & set(map(data.channels.index, data.paid_channels))):
         spend, name = usual[:, channel].clip(min=0), data.channels[channel]
+        spent = data["spend"][:, channel].sum(axis=0)
         typical = spend.mean(axis=0)
         bent = typical * np.log1p(spend / np.where(typical > 0, typical, 1))
         line, bend = ((values - values.mean(axis=0)) / worth for values in (spend, bent))
         # Less its straight part, so that the first coefficient is the whole bias in ROI.
         bend -= line * np.sum(line * bend) / max(np.sum(line**2), 1e-300)
+        bias = Assumption("effect", BIAS + name, "ROI that is not causal", prior)
         regressors += [
-            Regressor(Assumption("effect", BIAS + name, "ROI that is not causal", prior), line),
+            # By geo, or else history's bias would pass for differences in the channel's effect.
+            Regressor(bias, line, geo_weights=spent / spent.sum(), spread=spread),
             Regressor(Assumption("effect", BEND + name, "its curvature", prior.scaled(6)), bend),
         ]
     return regressors

@@ -32,26 +32,29 @@ def find_variation(
     assumptions: list[Assumption] = []
     deviations: list[Deviation] = []
 
-    def add(deviation: Deviation, subjects: list[str], quantity: str, prior: Prior) -> None:
-        if subjects:
+    def add(deviation: Deviation, priors: dict[str, Prior], quantity: str) -> None:
+        if priors:
             deviations.append(deviation)
-            assumptions.extend(Assumption(deviation.spread, s, quantity, prior) for s in subjects)
+            assumptions.extend(
+                Assumption(deviation.spread, s, quantity, p) for s, p in priors.items()
+            )
 
-    drifting = _drifting(data, spec)
+    drifting = dict.fromkeys(_drifting(data, spec), default("HalfNormal", 0.4))
     unknown = np.zeros((len(drifting), len(drift_waves(data, spec))))
-    drift = Deviation("drift", "drift_size", unknown, relative=False)
-    add(drift, drifting, "log sd over time", default("HalfNormal", 0.4))
+    add(Deviation("drift", "drift_size", unknown, relative=False), drifting, "log sd over time")
     if geos > 1:
-        by_channel = Deviation(
-            "channel_deviation", "channel_spread", np.zeros((len(data.channels), geos))
+        channels = dict.fromkeys(data.channels, preset.channel_spread)
+        unknown = np.zeros((len(channels), geos))
+        add(
+            Deviation("channel_deviation", "channel_spread", unknown),
+            channels,
+            "log sd across geos",
         )
-        add(by_channel, data.channels, "log sd across geos", preset.channel_spread)
         varying = [term for term in regressors if term.geo_weights is not None]
         squares = [term.values.var(axis=0).mean() * len(data.dates) for term in varying]
         information = np.outer(squares, np.ones(geos)) / rough_noise_variance(scales.kpi).mean()
-        subjects = [term.assumption.subject for term in varying]
-        by_effect = Deviation("effect_deviation", "effect_spread", information)
-        add(by_effect, subjects, "sd across geos", preset.effect_spread)
+        effects = {term.assumption.subject: term.spread or preset.effect_spread for term in varying}
+        add(Deviation("effect_deviation", "effect_spread", information), effects, "sd across geos")
     return assumptions, deviations
 
 
