@@ -40,6 +40,16 @@ def test_a_test_wins_over_confounded_history(multiplier):
     assert sum(covered) >= 3
 
 
+def test_a_test_given_as_a_prior_wins_too():
+    (test,) = CONFOUNDED.with_test("search", WEEKS, tail=12).experiments
+    spec = cm.ModelSpec(
+        roi_priors={"search": cm.priors.from_experiment(test.roi, test.se)},
+        roi_calibration_period={"search": (test.start, test.end)},
+    )
+    roi = cm.Analyzer(cm.fit(CONFOUNDED.data, spec)).roi(start=test.start, end=test.end)
+    assert abs(roi.summary().loc["search", "mean"] - test.roi) < test.se
+
+
 def test_without_confounding_the_interval_covers_and_is_no_wider_than_the_tests():
     market = CLEAN.with_test("search", WEEKS, tail=2)
     fit = fitted(market)

@@ -39,7 +39,7 @@ def test_row_order_does_not_matter(mixed, seed):
 
 
 def test_a_saved_file_reads_as_the_frame_does(tmp_path):
-    table = TABLE.replace({"north": "NA", "south": "007"}).round(6)
+    table = TABLE.replace({"north": "NA", "south": "007"})
     text = table.rename(columns={"price": " price "}).to_csv(index=False, lineterminator="\r\n")
     (tmp_path / "t.csv").write_bytes(("\ufeff" + text + "\r\n" + "," * 13 + "\r\n").encode())
     data = cm.read_data(tmp_path / "t.csv", **COLUMNS)

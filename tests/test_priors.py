@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reference import mixed_table
 from scipy import stats
 
 import calmmm as cm
@@ -156,3 +157,20 @@ def test_the_table_of_priors_is_in_the_users_units(mixed):
         pytest.approx(7),
         pytest.approx(28),
     )
+
+
+def test_a_national_exposure_is_not_read_as_heavier_in_small_geos():
+    table, columns = mixed_table()
+    table["tv_grp"] = table.groupby("week")["tv_grp"].transform("mean")
+    plan = cm.build_model(cm.read_data(table, **columns)).arrays.plan
+    assert not np.ptp(plan.exposure[:, 0], axis=1).any()
+
+
+def test_every_field_of_a_spec_survives_saving():
+    spec = cm.ModelSpec(
+        slope={"tv": priors.log_normal(2, 1), "*": 1},
+        effect_priors={"price": "negative", "promo": tfd.Gamma(2.0, 1.0)},
+        events={"fair": {"start": "2023-02-01", "end": "2023-02-03", "geos": ["west"]}},
+        leave_out=["2023-03-06"],
+    )
+    assert cm.ModelSpec.model_validate_json(spec.model_dump_json()) == spec

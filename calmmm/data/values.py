@@ -23,7 +23,7 @@ def as_numbers(column: pd.Series) -> pd.Series:
     numbers = pd.to_numeric(column, errors="coerce").astype(float)
     remedy = "Write a plain number such as 1234.5, with no separators or currency sign."
     _refuse(column, ~np.isfinite(numbers), "has '{}'", remedy)
-    return numbers
+    return column.astype(float)  # Exact, where `to_numeric` may be off in the last digit.
 
 
 def as_control(column: pd.Series) -> pd.DataFrame:
