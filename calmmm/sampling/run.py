@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from calmmm.sampling import tuning
-from calmmm.sampling.block import Step
-from calmmm.sampling.chains import Block, Chains
+from calmmm.sampling.block import BLOCK_STEPS, Step
+from calmmm.sampling.chains import Block, Chains, join
 from calmmm.sampling.metric import Metric
 from calmmm.sampling.settings import Sampling
 
@@ -52,18 +52,25 @@ def rounds_of_draws(chains: Chains, settings: Sampling) -> Iterator[list[Step]]:
     while sum(len(part.position) for part in rounds) < (settings.draws or MOST_DRAWS):
         steps = FURTHER_DRAWS if rounds else settings.draws or FIRST_DRAWS
         _announce(chains, stage, steps)
-        rounds = [*rounds, tuning.draw(chains, steps)]
-        if rounds[-1].leapfrogs.mean() > HOPELESS_LEAPFROGS:
-            yield rounds
-            return
-        diverging = np.concatenate([part.diverging for part in rounds]).mean()
-        if diverging > TOLERATED_DIVERGENCES and restarts < MOST_RESTARTS:
-            tuning.learn_metric(chains, rounds[-1])
+        kept = sum(part.diverging.size for part in rounds) + steps * settings.chains
+        allowed = TOLERATED_DIVERGENCES * kept - sum(part.diverging.sum() for part in rounds)
+        blocks: list[Step] = []
+        restart = hopeless = False
+        # Block by block, so that a round which will be thrown away is not drawn to its end.
+        while not restart and (left := steps - BLOCK_STEPS * len(blocks)) > 0:
+            blocks.append(tuning.draw(chains, min(left, BLOCK_STEPS)))
+            allowed -= blocks[-1].diverging.sum()
+            hopeless = blocks[-1].leapfrogs.mean() > HOPELESS_LEAPFROGS
+            restart = allowed < 0 and restarts < MOST_RESTARTS and not hopeless
+        if restart:
             tuning.limit_step_size(chains, chains.step_size / 2)
             rounds, stage, restarts = [], "Sampling again with smaller steps", restarts + 1
-        else:
-            yield rounds
-            stage = "Sampling on until ROI converges"
+            continue
+        rounds = [*rounds, join(blocks, axis=0)]
+        yield rounds
+        if hopeless:
+            return
+        stage = "Sampling on until ROI converges"
 
 
 def _announce(chains: Chains, stage: str, steps: int) -> None:

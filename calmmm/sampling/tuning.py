@@ -29,13 +29,10 @@ def warm_up(chains: Chains) -> None:
         traces.append(_adapt(chains, steps, deepest, rate))
         history = join(traces, axis=0)
         # Early draws are still on their way to the posterior.
-        learn_metric(chains, select(history, slice(len(history.position) * 2 // 5, None)))
+        recent = select(history, slice(len(history.position) * 2 // 5, None))
+        chains.metric = Metric.learn(np.vstack(recent.position), np.vstack(recent.gradient))
     step_sizes = _adapt(chains, STEP_SIZE_STEPS, DEEPEST_TREE, 0.3).step_size
     limit_step_size(chains, np.exp(np.log(step_sizes[STEP_SIZE_STEPS // 3 :]).mean()))
-
-
-def learn_metric(chains: Chains, trace: Step) -> None:
-    chains.metric = Metric.learn(np.vstack(trace.position), np.vstack(trace.gradient))
 
 
 def limit_step_size(chains: Chains, largest: float) -> None:
