@@ -1,6 +1,8 @@
 """TensorFlow, loaded quietly and set up once. Only modules that compute import this one."""
 
+import ctypes
 import os
+import platform
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +18,7 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault(
     "XLA_FLAGS",
     "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000 "
-    "--xla_disable_hlo_passes="
+    "--xla_cpu_prefer_vector_width=512 --xla_disable_hlo_passes="
     "dot-library-rewriter,tree_reduction_rewriter,cpu-parallel-task-assigner",
 )
 
@@ -39,6 +41,12 @@ compiled = tf.function(jit_compile=True, autograph=False)
 def as_tensors(arrays: Any) -> Any:
     """The same nest, with each array as a float64 tensor."""
     return tf.nest.map_structure(lambda array: tf.constant(array, tf.float64), arrays)
+
+
+def return_freed_memory() -> None:
+    """Compiling frees some 300 MB that glibc would otherwise keep from the system."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def map_draws(function: Callable[..., Any]) -> Callable[[Any, tuple], Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from calmmm.runtime import return_freed_memory
 from calmmm.sampling import tuning
 from calmmm.sampling.block import BLOCK_STEPS, Step
 from calmmm.sampling.chains import Block, Chains, join
@@ -47,6 +48,7 @@ def rounds_of_draws(chains: Chains, settings: Sampling) -> Iterator[list[Step]]:
     """The rounds kept so far. Unless `draws` is fixed, more follow for as long as wanted."""
     _announce(chains, "Compiling and warming up", tuning.WARMUP_STEPS)
     tuning.warm_up(chains)
+    return_freed_memory()
     rounds: list[Step] = []
     stage, restarts = "Sampling", 0
     while sum(len(part.position) for part in rounds) < (settings.draws or MOST_DRAWS):
