@@ -106,7 +106,7 @@ def test_each_prior_holds_on_its_own_quantity(outcome, tolerance):
     spec = cm.ModelSpec(
         outcome=outcome,
         time_varying={"tv": True},
-        roi_priors={"tv": priors.from_experiment(2.1, 0.4)},
+        roi_priors={"tv": priors.from_experiment(2.1, 0.4), "radio": priors.uniform(0, 20)},
         roi_calibration_period={"tv": tuple(window.values())},
         marginal_roi_priors={"video": priors.log_normal(1, 0.2)},
         cost_per_kpi_priors={"search": priors.log_normal(170, 50).bounded(at_least=160)},
