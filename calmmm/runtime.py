@@ -6,6 +6,7 @@ import platform
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,21 @@ __all__ = ["as_tensors", "compiled", "map_draws", "mcmc", "over_draws", "tf", "t
 
 CHUNK = 100
 compiled = tf.function(jit_compile=True, autograph=False)
+
+
+def _swallow_greeting() -> None:
+    """TensorFlow 2.20 announces its first compilation on standard error, whatever the log level."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        compiled(tf.negative)(tf.zeros([]))
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+_swallow_greeting()
 
 
 def as_tensors(arrays: Any) -> Any:
