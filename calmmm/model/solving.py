@@ -11,7 +11,7 @@ from calmmm.design.arrays import Calibration
 from calmmm.model.response import take
 from calmmm.runtime import tf
 
-NEWTON_STEPS = 3
+NEWTON_STEPS = 6
 # Under a log outcome no channel can drive all of the KPI. Priors are cut off short of that.
 LARGEST_SHARE = 0.95
 
