@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from calmmm.data.columns import Columns
 from calmmm.data.dataset import Data
-from calmmm.data.reading import read_data
-from calmmm.errors import InputError, located, require_known
+from calmmm.data.reading import read_block
+from calmmm.errors import InputError, located
 from calmmm.experiments import read_experiments
 from calmmm.sampling.settings import Sampling
 from calmmm.spec import ModelSpec
@@ -54,11 +53,7 @@ def read_config(path: Path) -> Config:
                 model["experiments"] = read_experiments(path.parent / model["experiments"])
             spec = ModelSpec(**{key: value for key, value in model.items() if value is not None})
         with located("data"):
-            columns = {key: value for key, value in blocks.data.items() if value is not None}
-            require_known("key", columns, ["path", *Columns.model_fields])
-            if not isinstance(table := columns.pop("path", None), str):
-                raise InputError("`path` is required: name the table's file.")
-            return Config(read_data(path.parent / table, **columns), spec, sampling)
+            return Config(read_block(blocks.data, path.parent), spec, sampling)
 
 
 def _parse(path: Path) -> dict[str, Any]:

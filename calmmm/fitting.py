@@ -11,7 +11,7 @@ from calmmm.design.building import build_design
 from calmmm.draws import Sample
 from calmmm.errors import HealthWarning, InputError
 from calmmm.health.convergence import check_convergence, more_draws_would_help
-from calmmm.health.evidence import check_biases, check_experiments, check_prior_baseline
+from calmmm.health.evidence import check_prior_baseline
 from calmmm.health.verdict import Health
 from calmmm.results import CheckedSample, Fit, Run
 from calmmm.sampling.settings import Sampling
@@ -33,6 +33,7 @@ def fit(data: Data, spec: ModelSpec = DEFAULT_SPEC, **sampling: Any) -> Fit:
     design = build_design(data, spec)
     building = time.perf_counter() - started
     from calmmm import inference
+    from calmmm.health.review import review
 
     started = time.perf_counter()
     with closing(inference.posterior_rounds(design, settings)) as rounds:
@@ -41,7 +42,6 @@ def fit(data: Data, spec: ModelSpec = DEFAULT_SPEC, **sampling: Any) -> Fit:
             checks = check_convergence(sample, statistics)
             if not more_draws_would_help(checks):
                 break
-    health = Health(checks=[*checks, *check_experiments(sample), *check_biases(sample)])
     run = Run(
         fit_seconds=building + time.perf_counter() - started,
         divergences=statistics["diverging"].sum().item(),
@@ -52,6 +52,7 @@ def fit(data: Data, spec: ModelSpec = DEFAULT_SPEC, **sampling: Any) -> Fit:
         versions={"calmmm": version("calmmm"), **inference.versions()},
         data_hash=data.fingerprint(),
     )
+    health = Health(checks=[*checks, *review(sample)])
     _warn_of(health)
     return Fit(data, spec, design.terms, draws, health, statistics, run)
 

@@ -1,6 +1,7 @@
 """Checking a table and arranging it by date and geo."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,15 @@ def read_data(source: Source, **columns: Any) -> Data:
         table.index = _cells(table, parts)
         _require_full_grid(table.index, parts)
         return Data(parts, _read_values(table.sort_index(), parts))
+
+
+def read_block(block: dict[str, Any], folder: Path) -> Data:
+    """Read what a config's `data` block describes. Its paths are relative to `folder`."""
+    columns = {key: value for key, value in block.items() if value is not None}
+    require_known("key", columns, ["path", *Columns.model_fields])
+    if not isinstance(table := columns.pop("path", None), str):
+        raise InputError("`path` is required: name the table's file.")
+    return read_data(folder / table, **columns)
 
 
 def _read_values(table: pd.DataFrame, parts: Columns) -> xr.Dataset:

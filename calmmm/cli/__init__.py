@@ -1,0 +1,14 @@
+"""The `calmmm` command. Imports wait until they are needed, so that `--help` is quick."""
+
+import typer
+
+from calmmm.cli import answers, fitting, planning, studies, tables
+
+app = typer.Typer(
+    help="Experiment-calibrated Bayesian marketing mix models.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for group in (tables, fitting, answers, planning, studies):
+    app.add_typer(group.commands)

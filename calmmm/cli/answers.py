@@ -1,0 +1,5 @@
+"""Commands that question a saved fit."""
+
+import typer
+
+commands = typer.Typer()

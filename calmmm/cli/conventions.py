@@ -1,0 +1,40 @@
+"""What every command shares: its output folder, its messages and its exit status."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from calmmm.errors import HealthWarning, InputError
+
+BAD_INPUT, FAILED_HEALTH, INTERRUPTED = 2, 3, 130
+
+Out = Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)]
+ConfigFile = Annotated[Path, typer.Argument(help="A YAML config.")]
+FitFolder = Annotated[Path, typer.Argument(help="A folder that `calmmm fit` wrote.")]
+logger = logging.getLogger("calmmm")
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Messages on standard error, and an exit status in place of a traceback."""
+    handler = logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        # The verdict is printed in full with the results.
+        with warnings.catch_warnings(action="ignore", category=HealthWarning):
+            yield
+    except (InputError, OSError) as error:
+        logger.error("Error: %s", error)
+        raise typer.Exit(BAD_INPUT) from None
+    except KeyboardInterrupt:
+        logger.error("Interrupted.")
+        raise typer.Exit(INTERRUPTED) from None
+    finally:
+        logger.removeHandler(handler)

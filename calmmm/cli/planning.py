@@ -1,0 +1,5 @@
+"""Commands that plan budgets and tests."""
+
+import typer
+
+commands = typer.Typer()

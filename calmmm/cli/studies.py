@@ -1,0 +1,5 @@
+"""Commands that make many fits."""
+
+import typer
+
+commands = typer.Typer()

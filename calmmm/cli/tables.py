@@ -1,0 +1,5 @@
+"""Commands that look at a table before any fit."""
+
+import typer
+
+commands = typer.Typer()
