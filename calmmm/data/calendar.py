@@ -21,10 +21,12 @@ class Calendar:
     first_day: np.datetime64
 
     @classmethod
-    def of(cls, dates: pd.DatetimeIndex, marks: Literal["start", "end"]) -> Self:
+    def of(
+        cls, dates: pd.DatetimeIndex, marks: Literal["start", "end"], period: Period | None = None
+    ) -> Self:
         """The calendar of sorted, distinct dates, which must fill it without a gap."""
         days = dates.to_numpy().astype("datetime64[D]")
-        step = pd.Series(np.diff(days).astype(int)).mode()[0]
+        step = PERIOD_DAYS[period] if period else pd.Series(np.diff(days).astype(int)).mode()[0]
         if step == 1:
             calendar = cls("day", days[0])
         elif step == 7:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from calmmm.data.calendar import Calendar
+from calmmm.data.calendar import Calendar, Period
 from calmmm.data.columns import Columns
 from calmmm.errors import InputError
 from calmmm.validation import parse_day
@@ -26,6 +26,8 @@ class Data:
 
     columns: Columns
     arrays: xr.Dataset
+    period: Period | None = None
+    """Given for a plan, whose dates may be too few to show it."""
 
     def __post_init__(self) -> None:
         make_read_only(self.arrays)
@@ -68,7 +70,7 @@ class Data:
 
     @cached_property
     def calendar(self) -> Calendar:
-        return Calendar.of(self.dates, self.columns.date_marks)
+        return Calendar.of(self.dates, self.columns.date_marks, self.period)
 
     @property
     def earlier_periods(self) -> int:

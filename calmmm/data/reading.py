@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from calmmm.data import values
-from calmmm.data.calendar import Calendar
+from calmmm.data.calendar import Calendar, Period
 from calmmm.data.columns import Columns
 from calmmm.data.dataset import NATIONAL, Data, place
 from calmmm.data.tables import Source, describe, open_table, require_single
@@ -29,8 +29,9 @@ def read_data(source: Source, **columns: Any) -> Data:
         used = [parts.date, *([parts.geo] if parts.geo else []), *parts.media, *parts.measures]
         require_known("column", used, table.columns)
         require_single(table, used)
-        table.index = _cells(table, parts)
-        _require_full_grid(table.index, parts)
+        table.index = find_cells(table, parts)
+        _require_enough_dates(len(table.index.unique("date")))
+        require_full_grid(table.index, parts)
         return Data(parts, _read_values(table.sort_index(), parts))
 
 
@@ -60,7 +61,10 @@ def _read_values(table: pd.DataFrame, parts: Columns) -> xr.Dataset:
     numbers = rows[others].apply(values.as_numbers)
     values.check_modelled(numbers.combine_first(media[modelled]), parts)
     size = numbers[parts.population or parts.kpi].abs().groupby("geo").mean()
-    return _arrange(numbers, controls, values.share_out_national(media, parts, size), parts)
+    arrays = arrange(numbers, controls, values.share_out_national(media, parts, size), parts)
+    words = [name for name in parts.controls if name not in controls]
+    levels = [f"{name}={word}" for name in words for word in sorted(rows[name].unique())]
+    return arrays.assign_coords(category=np.array(levels, str))
 
 
 def _require_enough_dates(count: int) -> None:
@@ -68,7 +72,7 @@ def _require_enough_dates(count: int) -> None:
         raise InputError(f"It has {count} dates with a KPI. A fit needs at least {FEWEST_PERIODS}.")
 
 
-def _cells(table: pd.DataFrame, parts: Columns) -> pd.MultiIndex:
+def find_cells(table: pd.DataFrame, parts: Columns) -> pd.MultiIndex:
     """Each row's date and geo."""
     for name in filter(None, (parts.date, parts.geo)):
         for row in table.index[table[name].isna()][:1]:
@@ -84,14 +88,13 @@ def _cells(table: pd.DataFrame, parts: Columns) -> pd.MultiIndex:
     return pd.MultiIndex.from_arrays([dates.dt.as_unit("ns"), geos], names=["date", "geo"])
 
 
-def _require_full_grid(cells: pd.MultiIndex, parts: Columns) -> None:
+def require_full_grid(cells: pd.MultiIndex, parts: Columns, period: Period | None = None) -> None:
     for cell in cells[cells.duplicated()][:1]:
         remedy = "" if parts.geo else ", or name the `geo` column if the table has one"
         raise InputError(f"There are duplicate rows {place(*cell)}. Keep one or sum them{remedy}.")
     dates = pd.DatetimeIndex(cells.unique("date")).sort_values()
-    _require_enough_dates(len(dates))
     with located(f"column {parts.date!r}"):
-        Calendar.of(dates, parts.date_marks)
+        Calendar.of(dates, parts.date_marks, period)
     rows = cells.get_level_values("geo").value_counts()
     for geo in rows.index[rows < len(dates)][:1]:
         absent = dates.difference(cells[cells.get_level_values("geo") == geo].unique("date"))
@@ -101,7 +104,7 @@ def _require_full_grid(cells: pd.MultiIndex, parts: Columns) -> None:
         )
 
 
-def _arrange(
+def arrange(
     numbers: pd.DataFrame, controls: pd.DataFrame, media: pd.DataFrame, parts: Columns
 ) -> xr.Dataset:
     dates, geos = numbers.index.unique("date"), numbers.index.unique("geo")

@@ -93,7 +93,7 @@ def share_out_national(media: pd.DataFrame, parts: Columns, size: pd.Series) -> 
     media = media.copy()
     for name, channel in parts.channels.items() if len(size) > 1 else ():
         amounts = {column for column in (channel.spend, channel.driver) if column}
-        repeated = {c for c in amounts if (media[c].groupby("date").nunique() == 1).all()}
+        repeated = {c for c in amounts if (media[c].groupby("date").nunique() <= 1).all()}
         if channel.national is None and channel.spend in repeated:
             raise InputError(
                 f"Column {channel.spend!r} is the same in every geo on every date. If that is the "
