@@ -1,17 +1,26 @@
 """Lift tests, as they were reported."""
 
 import datetime
-from typing import Literal, Self
+import re
+from typing import Any, Literal, Self
 
+import pandas as pd
 import pydantic
 from pydantic import Field
 from scipy import special
 
-from calmmm.data.tables import Source, describe, open_table, require_single
+from calmmm.data.amounts import DASH, as_numbers
+from calmmm.data.dates import as_dates
+from calmmm.data.layout import Format
+from calmmm.data.messages import refuse
+from calmmm.data.names import fold, select, tidy
+from calmmm.data.tables import TEXT, Source, describe, open_table
 from calmmm.errors import InputError, located, require_known
 from calmmm.validation import Day, Frozen
 
 RESULTS = ("roi", "cost_per_kpi", "lift", "lift_percent")
+WORDS, DATES = ["name", "channel", "geos", "method"], ["start", "end", "measured_until"]
+IGNORED = "$|unnamed|note|comment"
 
 
 class Experiment(Frozen):
@@ -97,14 +106,66 @@ class Experiment(Frozen):
         return self.result - 1e-4 * self.se, self.result + 1e-4 * self.se, 2e-4
 
 
-def read_experiments(source: Source) -> tuple[Experiment, ...]:
-    """Read a CSV file or a DataFrame with one lift test in each row."""
+def read_experiments(source: Source, **form: Any) -> tuple[Experiment, ...]:
+    """Read a file or a DataFrame with one lift test in each row.
+
+    The keywords are the fields of `Format`: `sheet`, `encoding`, `decimal` and `date_order`.
+    """
     with located(describe(source)):
-        table = open_table(source).dropna(axis="columns", how="all")
-        require_known("column", table.columns, Experiment.model_fields)
-        require_single(table, list(table.columns))
         experiments = []
-        for row, cells in table.iterrows():
+        for row, cells in _read_fields(source, Format(**form)).iterrows():
             with located(f"row {row}"):
                 experiments.append(Experiment(**{"name": f"row {row}", **cells.dropna().to_dict()}))
     return tuple(experiments)
+
+
+def _read_fields(source: Source, form: Format) -> pd.DataFrame:
+    fields = list(Experiment.model_fields)
+    table = open_table(source, form, fields)
+    usual = table.attrs.get("decimal")
+    # Here a dash marks a column that does not apply to the row.
+    dashes = table.astype(TEXT).apply(lambda cells: cells.str.fullmatch(f"(?:{DASH}|(?i:n/a))"))
+    table = table.mask(dashes.fillna(False).astype(bool)).dropna(axis="columns", how="all")
+    # A stray column is never passed over: `regions` for `geos` would change the test's meaning.
+    for name in table.columns:
+        if fold(name) not in map(fold, fields) and not re.match(IGNORED, fold(name)):
+            try:
+                require_known("column", [name], fields)
+            except InputError as error:
+                raise InputError(f"{error} To have it ignored, call it `notes`.") from None
+    table = select(table, fields)
+    if table.empty:
+        return table
+    words, dates = table.filter(WORDS).astype(object), table.filter(DATES)
+    words = words.map(lambda cell: cell if pd.isna(cell) else tidy(cell))
+    if "method" in words:
+        words["method"] = words["method"].str.lower()
+    numbers = _without_percent_signs(table.drop(columns=[*words, *dates]))
+    numbers = as_numbers(numbers, form.decimal, usual)
+    return pd.concat([words, _as_days(dates, form), numbers], axis="columns")
+
+
+def _without_percent_signs(table: pd.DataFrame) -> pd.DataFrame:
+    """`lift_percent` and its uncertainty are in percent already, whereas 90% as a level is 0.9."""
+    in_percent = table.reindex(columns=["lift_percent"])["lift_percent"].notna()
+    table = table.astype(object)
+    for name in table.columns.difference(["level", "share"]):
+        text = table[name].astype(TEXT)
+        signed = text.str.contains("%", na=False).astype(bool)
+        allowed = in_percent & (name in ("lift_percent", "se", "lower", "upper"))
+        remedy = "Write a plain number, or give the result as `lift_percent`."
+        refuse(text, signed & ~allowed, "has a percent sign", remedy)
+        table[name] = table[name].mask(signed, text.str.replace(" *%", "", regex=True))
+    return table
+
+
+def _as_days(table: pd.DataFrame, form: Format) -> pd.DataFrame:
+    """All the dates are read together, in the order of day and month that gives sound tests."""
+
+    def plausibility(dates: pd.Series) -> float:
+        return dates.groupby(level=0).diff().dt.days.fillna(0).between(0, 366).all()
+
+    cells = table.astype(TEXT).stack().dropna()
+    if cells.empty:
+        return table
+    return as_dates(cells, form.date_order, "row {0[0]}: {0[1]}".format, plausibility).unstack()

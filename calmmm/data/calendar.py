@@ -13,6 +13,17 @@ Period = Literal["day", "week", "month"]
 PERIOD_DAYS: dict[Period, float] = {"day": 1, "week": 7, "month": 365.25 / 12}
 
 
+def period_of(days: float) -> Period | None:
+    """The period that is so many days long, if any."""
+    return "day" if days == 1 else "week" if days == 7 else "month" if 28 <= days <= 31 else None
+
+
+def require_period(days: int) -> Period:
+    if period := period_of(days):
+        return period
+    raise InputError(f"Most dates are {days} days apart. Give a row for every day, week or month.")
+
+
 @dataclass(frozen=True)
 class Calendar:
     """Periods numbered from the table's first, which is 0. Numbers may run past either end."""
@@ -26,31 +37,18 @@ class Calendar:
     ) -> Self:
         """The calendar of sorted, distinct dates, which must fill it without a gap."""
         days = dates.to_numpy().astype("datetime64[D]")
-        step = PERIOD_DAYS[period] if period else pd.Series(np.diff(days).astype(int)).mode()[0]
-        if step == 1:
-            calendar = cls("day", days[0])
-        elif step == 7:
-            calendar = cls("week", days[0] - (6 if marks == "end" else 0))
-        elif 28 <= step <= 31:
-            calendar = cls("month", days[0].astype("datetime64[M]").astype("datetime64[D]"))
-        else:
+        period = period or require_period(pd.Series(np.diff(days).astype(int)).mode()[0])
+        first = days[0].astype("datetime64[M]") if period == "month" else days[0]
+        lead = 6 if period == "week" and marks == "end" else 0
+        calendar = cls(period, first.astype("datetime64[D]") - lead)
+        steps = np.diff(calendar.number(days))
+        for index in np.flatnonzero(steps != 1)[:1]:
             raise InputError(
-                f"Most dates are {step} days apart. Give a row for every day, week or month."
+                f"There is a gap of {steps[index] - 1} {period}(s) between {days[index]} and "
+                f"{days[index + 1]}. Add the missing rows, or start the table after the gap. For "
+                "a fit, `missing_kpi: skip` with `missing_media: zero` bridges it."
             )
-        calendar._require_regular(days)
         return calendar
-
-    def _require_regular(self, days: np.ndarray) -> None:
-        steps = np.diff(self.number(days))
-        shifted = (np.diff(days).astype(int) % 7 != 0) & (self.period == "week")
-        for index in np.flatnonzero((steps != 1) | shifted)[:1]:
-            before, after = days[index : index + 2]
-            if shifted[index] or steps[index] == 0:
-                raise InputError(f"{after} is not a {self.period} after {before}. Correct it.")
-            raise InputError(
-                f"There is a gap of {steps[index] - 1} {self.period}(s) between {before} and "
-                f"{after}. Add the missing rows, or start the table after the gap."
-            )
 
     @property
     def days(self) -> float:

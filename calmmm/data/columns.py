@@ -1,14 +1,18 @@
 """Which column of a table plays which part."""
 
 from collections import Counter
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 import pydantic
 
+from calmmm.data.layout import Layout
+from calmmm.data.limits import require_within
 from calmmm.errors import InputError
 from calmmm.validation import Day, Frozen
 
 BASELINE, OVERLAP = "baseline", "overlap"
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS = get_args(Weekday)
 
 
 class Channel(Frozen):
@@ -45,24 +49,33 @@ def _expand_channel(value: object) -> object:
     return {"spend": value} if isinstance(value, str) else value
 
 
-class Columns(Frozen):
+class Columns(Layout):
     """The keywords of `read_data`, and of a config's `data` block."""
 
-    date: str
     kpi: str
     kpi_type: Literal["revenue", "count"]
     channels: dict[str, Annotated[Channel, pydantic.BeforeValidator(_expand_channel)]]
-    geo: str | None = None
     population: str | None = None
     revenue_per_kpi: float | str | None = pydantic.Field(None, union_mode="left_to_right")
     treatments: tuple[str, ...] = ()
     controls: tuple[str, ...] = ()
     kpi_start: Day | None = None
     """Earlier rows give media history alone."""
-    date_marks: Literal["start", "end"] = "start"
+    kpi_end: Day | None = None
+    without_geos: tuple[str, ...] = ()
+    missing_kpi: Literal["skip"] | None = None
+    missing_media: Literal["zero"] | None = None
+    align_dates: bool = False
+    sum_to: Literal["week", "month"] | None = None
+    week_starts: (
+        Annotated[Weekday, pydantic.BeforeValidator(lambda day: str(day).lower())] | None
+    ) = None
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
+        require_within(channels=len(self.channels), controls=len(self.controls + self.treatments))
+        if self.week_starts and self.sum_to != "week":
+            raise InputError("`week_starts` goes with `sum_to: week`. Add that, or remove it.")
         if not any(channel.spend for channel in self.channels.values()):
             raise InputError("No channel has `spend`, so there is no ROI to find. Add one.")
         if self.kpi_type == "revenue" and self.revenue_per_kpi is not None:
@@ -88,6 +101,11 @@ class Columns(Frozen):
         """Every column apart from the date, the geo and the media."""
         optional = [c for c in (self.population, self.revenue_per_kpi) if isinstance(c, str)]
         return list(dict.fromkeys([self.kpi, *self.treatments, *self.controls, *optional]))
+
+    @property
+    def used(self) -> list[str]:
+        """Every column apart from the date and the geo."""
+        return list(dict.fromkeys([*self.media, *self.measures]))
 
 
 def _repeated(names: list[str]) -> set[str]:

@@ -1,6 +1,7 @@
 """A checked table."""
 
 import hashlib
+import html
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,8 @@ from calmmm.errors import InputError
 from calmmm.validation import parse_day
 
 NATIONAL = "national"
+EVERY_GEO = ""
+"""While files are read: the geo of a national file's rows, if other files have geos."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +71,13 @@ class Data:
         """The KPI in revenue where the table has it, by date and geo."""
         return self["kpi"] * self["revenue_per_kpi"]
 
+    @property
+    def unobserved(self) -> np.ndarray:
+        """By date and geo: the cells that had no KPI. They hold stand-ins, which no fit sees."""
+        if "unobserved" in self.arrays:
+            return self["unobserved"]
+        return np.zeros(self["kpi"].shape, bool)
+
     @cached_property
     def calendar(self) -> Calendar:
         return Calendar.of(self.dates, self.columns.date_marks, self.period)
@@ -109,9 +119,35 @@ class Data:
             f"{self.dates[0]:%Y-%m-%d}; channels: {', '.join(self.channels)})"
         )
 
+    def summary(self) -> pd.DataFrame:
+        """A row for each channel: its columns, its total spend and how often it ran."""
+        return pd.DataFrame(
+            {
+                "columns": [", ".join(each.columns) for each in self.columns.channels.values()],
+                "spend": self["spend"].sum(axis=(0, 2)),
+                "share_of_spend": self["spend"].sum(axis=(0, 2)) / (self["spend"].sum() or 1),
+                "active_periods": (self["exposure"] > 0).any(axis=2).sum(axis=0),
+            },
+            pd.Index(self.channels, name="channel"),
+        )
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "KPI": f"{self.columns.kpi}, {self['kpi'][~self.unobserved].sum():,.0f} in all",
+            "Dates": f"{self.dates[0]:%Y-%m-%d} to {self.dates[-1]:%Y-%m-%d}, "
+            f"{len(self.dates)} {self.calendar.period}s",
+            "Geos": NATIONAL if self.is_national else str(len(self.geos)),
+            "Treatments": ", ".join(self.columns.treatments),
+            "Controls": ", ".join(self.columns.controls),
+            "Cells with no KPI": str(self.unobserved.sum() or ""),
+        }
+        lines = (f"<b>{name}:</b> {html.escape(text)}" for name, text in facts.items() if text)
+        formats = {"spend": "{:,.0f}".format, "share_of_spend": "{:.1%}".format}
+        return f"<p>{'<br>'.join(lines)}</p>{self.summary().to_html(formatters=formats)}"
+
 
 def place(date: pd.Timestamp, geo: str) -> str:
-    return f"on {date:%Y-%m-%d}" + ("" if geo == NATIONAL else f" in geo {geo!r}")
+    return f"on {date:%Y-%m-%d}" + ("" if geo in (NATIONAL, EVERY_GEO) else f" in geo {geo!r}")
 
 
 def make_read_only(arrays: xr.Dataset) -> None:

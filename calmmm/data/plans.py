@@ -4,70 +4,75 @@ import numpy as np
 import pandas as pd
 
 from calmmm.data import values
-from calmmm.data.dataset import Data
-from calmmm.data.reading import arrange, find_cells, require_full_grid
-from calmmm.data.tables import Source, describe, open_table, require_single
+from calmmm.data.categories import columns_of, with_dummies
+from calmmm.data.cells import Files, describe_all, read_cells
+from calmmm.data.columns import Columns
+from calmmm.data.dataset import EVERY_GEO, Data
+from calmmm.data.gaps import require_filled
+from calmmm.data.joining import join
+from calmmm.data.names import fold
+from calmmm.data.reading import arrange
 from calmmm.errors import InputError, located, require_known
 
+# These keys tell of the fit's own files and their faults, which a plan need not share.
+NOT_FOR_PLANS = ("sheet", "encoding", "kpi_end", "missing_kpi", "missing_media", "align_dates")
 
-def read_plan(source: Source, data: Data) -> Data:
+
+def read_plan(source: Files, data: Data) -> Data:
     """Read periods on the calendar of `data`, with its columns, geos and population.
 
     A column that the plan lacks, and a blank KPI, come back as NaN.
     """
-    parts = data.columns
-    with located(describe(source)):
-        table = open_table(source)
-        keys = [parts.date, *([parts.geo] if parts.geo else [])]
-        require_known("column", keys, table.columns)
-        require_single(table, [*keys, *parts.media, *parts.measures])
-        if table.empty:
-            raise InputError("It has no rows. Add one for each date.")
-        table.index = find_cells(table, parts)
-        table = table.sort_index()
-        _require_same_cells(table.index, data)
-        require_full_grid(table.index, parts, data.calendar.period)
-        media = _numbers(table, parts.media)
-        values.check_media(media, parts)
-        others = [n for n in parts.measures if n not in (parts.kpi, *parts.controls)]
-        numbers = _numbers(table, others)
-        numbers[parts.kpi] = np.nan
-        if parts.kpi in table:
-            numbers[parts.kpi] = values.as_numbers(table[parts.kpi].dropna())
-        size = data["population"] if parts.population else np.abs(data["kpi"]).mean(axis=0)
-        known = {n: c.replace(national=bool(c.national)) for n, c in parts.channels.items()}
-        media = values.share_out_national(
-            media, parts.replace(channels=known), pd.Series(size, data.geos)
-        )
+    parts = data.columns.replace(
+        channels={
+            n: c.replace(national=bool(c.national)) for n, c in data.columns.channels.items()
+        },
+        **{key: Columns.model_fields[key].default for key in NOT_FOR_PLANS},
+    )
+    tables = read_cells(source, parts, required=(), geos=[*data.geos, *parts.without_geos])
+    with located(describe_all(source)):
+        for table in tables:
+            _require_same_cells(table.index, data)
+        table = join(tables, parts, data.calendar)
+        given = table.drop(columns=[parts.kpi, parts.population], errors="ignore")
+        require_filled(given, "Fill it in, with 0 if there is none.", parts)
+        table = with_dummies(table)
+        numbers = table.reindex(columns=parts.used)
+        values.check_media(numbers, parts)
+        kpi = np.abs(data["kpi"]).mean(axis=0, where=~data.unobserved)
+        size = np.resize(data["population"] if parts.population else kpi, len(table))
+        media = values.share_out_national(numbers, parts, pd.Series(size, table.index))
         arrays = arrange(numbers, _controls(table, data), media, parts)
         arrays["population"] = data.arrays["population"]
-        return Data(parts, arrays, data.calendar.period)
+        return Data(data.columns, arrays, data.calendar.period)
 
 
 def _require_same_cells(cells: pd.MultiIndex, data: Data) -> None:
-    require_known("geo", cells.unique("geo"), data.geos)
-    for geo in sorted(set(data.geos) - set(cells.unique("geo"))):
-        raise InputError(f"It has no rows for geo {geo!r}. Add them: a plan needs every geo.")
-    first, fitted = cells.unique("date")[0], data.dates[0]
-    if data.calendar.period == "week" and first.weekday() != fitted.weekday():
-        raise InputError(
-            f"Its dates are {first:%A}s ({first:%Y-%m-%d}), but the fit's weeks are dated on "
-            f"{fitted:%A}s. Date each week as the fit's table does."
-        )
-
-
-def _numbers(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    columns = {name: values.as_numbers(table[name]) if name in table else np.nan for name in names}
-    return pd.DataFrame(columns, table.index)
+    dates = cells.unique("date")
+    if data.calendar.period == "week" and not data.columns.sum_to:
+        for date in dates[dates.day_of_week != data.dates[0].day_of_week][:1]:
+            raise InputError(
+                f"It has {date:%A}s ({date:%Y-%m-%d}), but the fit's weeks are dated on "
+                f"{data.dates[0]:%A}s. Date each week as the fit's table does."
+            )
+    if EVERY_GEO not in cells.unique("geo"):
+        require_known("geo", cells.unique("geo"), data.geos)
+        for geo in sorted(set(data.geos) - set(cells.unique("geo"))):
+            raise InputError(f"It has no rows for geo {geo!r}. Add them: a plan needs every geo.")
 
 
 def _controls(table: pd.DataFrame, data: Data) -> pd.DataFrame:
-    controls = _numbers(table, data["control"].tolist())
-    for name in table.columns.intersection(data.columns.controls).difference(controls.columns):
-        words = f"{name}=" + table[name].fillna("").astype(str)
-        require_known(
-            "category", words.unique(), map(str, data.arrays.get("category", pd.Series()).values)
-        )
-        for dummy in controls.columns[controls.columns.str.startswith(f"{name}=")]:
-            controls[dummy] = (words == dummy).astype(float)
+    """The fit's controls. A category that the plan never uses is 0."""
+    known = pd.Index(data["category"] if "category" in data.arrays else [], object)
+    spellings = {fold(category): category for category in known}
+    table = table.rename(columns=lambda name: spellings.get(fold(name), name))
+    controls = table.reindex(columns=data["control"].tolist())
+    for name in (name for name in data.columns.controls if name not in controls):
+        if used := columns_of(name, table.columns):
+            require_known("category", used, known)
+            controls = controls.fillna(dict.fromkeys(columns_of(name, controls.columns), 0.0))
+    for name in (
+        name for name in controls if name not in table and columns_of(name, table.columns)
+    ):
+        raise InputError(f"Column {name!r} holds words, but in the fit it held numbers.")
     return controls

@@ -8,100 +8,80 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from calmmm.data import values
-from calmmm.data.calendar import Calendar, Period
+from calmmm.data import gaps, values
+from calmmm.data.categories import columns_of, with_dummies
+from calmmm.data.cells import Files, describe_all, list_files, read_cells
 from calmmm.data.columns import Columns
-from calmmm.data.dataset import NATIONAL, Data, place
-from calmmm.data.tables import Source, describe, open_table, require_single
+from calmmm.data.dataset import EVERY_GEO, Data
+from calmmm.data.joining import join
 from calmmm.errors import InputError, located, require_known
 
-FEWEST_PERIODS = 8
 
+def read_data(source: Files, **columns: Any) -> Data:
+    """Read a CSV, TSV, xlsx or Parquet file or a DataFrame, or a list of them to be joined.
 
-def read_data(source: Source, **columns: Any) -> Data:
-    """Read a CSV file or a DataFrame with one row for each date, or each date and geo.
-
-    The keywords are the fields of `Columns`, and say which column plays which part.
+    The keywords are the fields of `Columns`: which column plays which part, and how to read them.
     """
     parts = Columns(**columns)
-    with located(describe(source)):
-        table = open_table(source)
-        used = [parts.date, *([parts.geo] if parts.geo else []), *parts.media, *parts.measures]
-        require_known("column", used, table.columns)
-        require_single(table, used)
-        table.index = find_cells(table, parts)
-        _require_enough_dates(len(table.index.unique("date")))
-        require_full_grid(table.index, parts)
-        return Data(parts, _read_values(table.sort_index(), parts))
+    tables = read_cells(source, parts, required=parts.used)
+    with located(describe_all(source)):
+        for table in (table for table in tables if parts.kpi in table):
+            if EVERY_GEO in table.index.unique("geo"):
+                raise InputError(f"The file with the KPI has no column {parts.geo!r}. Add it.")
+        gaps.require_enough_dates(len({d for table in tables for d in table.index.unique("date")}))
+        return Data(parts, _read_values(gaps.without_empty_ends(join(tables, parts)), parts))
 
 
 def read_block(block: dict[str, Any], folder: Path) -> Data:
     """Read what a config's `data` block describes. Its paths are relative to `folder`."""
     columns = {key: value for key, value in block.items() if value is not None}
     require_known("key", columns, ["path", *Columns.model_fields])
-    if not isinstance(table := columns.pop("path", None), str):
-        raise InputError("`path` is required: name the table's file.")
-    return read_data(folder / table, **columns)
+    files = list_files(columns.pop("path", []))
+    return read_data([file | {"path": folder / file["path"]} for file in files], **columns)
 
 
 def _read_values(table: pd.DataFrame, parts: Columns) -> xr.Dataset:
-    modelled = table.index.get_level_values("date") >= pd.Timestamp(parts.kpi_start or "1700")
-    _require_enough_dates(len(table.index[modelled].unique("date")))
-    blank_start = table[parts.kpi][modelled].groupby("date").count() == 0
-    if blank_start.iloc[0] and not blank_start.all():
-        raise InputError(
-            f"Column {parts.kpi!r} has missing values from {blank_start.index[0]:%Y-%m-%d}. Fill "
-            f"them or, for media history, add `kpi_start: {blank_start.idxmin():%Y-%m-%d}`."
-        )
-    media = table[parts.media].apply(values.as_numbers)
-    values.check_media(media, parts)
-    rows = table[modelled]
-    controls = pd.concat([rows[[]], *(values.as_control(rows[n]) for n in parts.controls)], axis=1)
-    others = [n for n in parts.measures if n not in parts.controls or n in controls]
-    numbers = rows[others].apply(values.as_numbers)
-    values.check_modelled(numbers.combine_first(media[modelled]), parts)
+    dates = table.index.get_level_values("date")
+    modelled = pd.Series(dates >= pd.Timestamp(parts.kpi_start or "1700"), table.index)
+    gaps.check_kpi(table[modelled], parts)
+    numbers = table.loc[modelled].drop(columns=set(parts.media) - set(parts.measures))
+    if parts.population:  # One figure for each geo is enough.
+        people = numbers[parts.population]
+        numbers[parts.population] = people.fillna(people.groupby("geo").transform("first"))
+    observed = numbers[parts.kpi].notna()
+    remedy = "Fill it in: if there was none, with 0 or a word such as none."
+    gaps.require_filled(numbers[observed], remedy, parts)
+    numbers = with_dummies(numbers)
+
+    early = gaps.not_yet_started(table[parts.kpi], modelled)
     size = numbers[parts.population or parts.kpi].abs().groupby("geo").mean()
-    arrays = arrange(numbers, controls, values.share_out_national(media, parts, size), parts)
-    words = [name for name in parts.controls if name not in controls]
-    levels = [f"{name}={word}" for name in words for word in sorted(rows[name].unique())]
-    return arrays.assign_coords(category=np.array(levels, str))
+    media = values.share_out_national(table[parts.media], parts, (~early).mul(size, level="geo"))
+    media = gaps.fill_media(media, early, parts)
+    values.check_media(media, parts)
+    values.check_modelled(numbers.combine_first(media[modelled]), parts)
+
+    controls, categories = _choose_controls(numbers, parts)
+    if not observed.all():
+        numbers = gaps.with_stand_ins(numbers, parts)
+    arrays = arrange(numbers, numbers[controls], media, parts)
+    if not observed.all():
+        arrays["unobserved"] = ("date", "geo"), ~observed.to_numpy().reshape(arrays["kpi"].shape)
+    return arrays.assign_coords(category=np.array(categories, str))
 
 
-def _require_enough_dates(count: int) -> None:
-    if count < FEWEST_PERIODS:
-        raise InputError(f"It has {count} dates with a KPI. A fit needs at least {FEWEST_PERIODS}.")
-
-
-def find_cells(table: pd.DataFrame, parts: Columns) -> pd.MultiIndex:
-    """Each row's date and geo."""
-    for name in filter(None, (parts.date, parts.geo)):
-        for row in table.index[table[name].isna()][:1]:
-            raise InputError(f"Column {name!r} is blank in row {row}. Fill it, or remove the row.")
-    # Only the day as written matters: a time or a zone after it must not move it.
-    text = table[parts.date].astype(str)
-    dates = pd.to_datetime(text.str.split(r"[ T]").str[0], format="ISO8601", errors="coerce")
-    for row in table.index[dates.isna()][:1]:
-        raise InputError(
-            f"Column {parts.date!r} has {text[row]!r} in row {row}. Write dates as YYYY-MM-DD."
-        )
-    geos = table[parts.geo].astype(str) if parts.geo else [NATIONAL] * len(table)
-    return pd.MultiIndex.from_arrays([dates.dt.as_unit("ns"), geos], names=["date", "geo"])
-
-
-def require_full_grid(cells: pd.MultiIndex, parts: Columns, period: Period | None = None) -> None:
-    for cell in cells[cells.duplicated()][:1]:
-        remedy = "" if parts.geo else ", or name the `geo` column if the table has one"
-        raise InputError(f"There are duplicate rows {place(*cell)}. Keep one or sum them{remedy}.")
-    dates = pd.DatetimeIndex(cells.unique("date")).sort_values()
-    with located(f"column {parts.date!r}"):
-        Calendar.of(dates, parts.date_marks, period)
-    rows = cells.get_level_values("geo").value_counts()
-    for geo in rows.index[rows < len(dates)][:1]:
-        absent = dates.difference(cells[cells.get_level_values("geo") == geo].unique("date"))
-        raise InputError(
-            f"There is a gap: no row {place(absent[0], geo)} ({len(absent)} missing there). "
-            "Every geo needs every date: add the rows, or leave out the geo or the dates."
-        )
+def _choose_controls(numbers: pd.DataFrame, parts: Columns) -> tuple[list[str], list[str]]:
+    """The columns that enter the model, and every category. The commonest is the reference."""
+    controls, categories = [], []
+    for name in parts.controls:
+        own = columns_of(name, numbers.columns)
+        if name not in own:
+            own = [category for category in own if numbers[category].any()]
+            if len(own) < 2:
+                raise InputError(f"Column {name!r} never changes. Remove it from the model.")
+            categories += own
+            own.remove(numbers[own].sum().idxmax())
+        controls += own
+    return controls, categories
 
 
 def arrange(

@@ -1,59 +1,24 @@
-"""Turning a table's cells into numbers that make sense. Columns are indexed by date and geo."""
+"""Checks that a table's numbers make sense. Columns are indexed by date and geo."""
 
 import numpy as np
 import pandas as pd
 
 from calmmm.data.columns import Columns
-from calmmm.data.dataset import place
+from calmmm.data.messages import note, refuse
 from calmmm.errors import InputError
-
-MOST_CATEGORIES = 30
-
-
-def _refuse(column: pd.Series, bad: pd.Series, fault: str, remedy: str) -> None:
-    """Name the first bad cell of a column. `fault` may hold `{}` for the cell's value."""
-    if bad.any():
-        where, value = place(*bad.idxmax()), column[bad].iloc[0]
-        others = f" (and in {bad.sum() - 1} more rows)" if bad.sum() > 1 else ""
-        raise InputError(f"Column {column.name!r} {fault.format(value)} {where}{others}. {remedy}")
-
-
-def as_numbers(column: pd.Series) -> pd.Series:
-    _refuse(column, column.isna(), "has a missing value", "Fill it in, with 0 if there was none.")
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    remedy = "Write a plain number such as 1234.5, with no separators or currency sign."
-    _refuse(column, ~np.isfinite(numbers), "has '{}'", remedy)
-    return column.astype(float)  # Exact, where `to_numeric` may be off in the last digit.
-
-
-def as_control(column: pd.Series) -> pd.DataFrame:
-    """A column of numbers, or for one of words, a 0/1 column for each but the commonest."""
-    # Every cell must start with a letter, so that a typo or `1,234` is never taken for a category.
-    if not column.dropna().astype(str).str.match(r"[^\W\d]").all() or column.dtype == bool:
-        return as_numbers(column).to_frame()
-    _refuse(column, column.isna(), "has a missing value", "Fill it in, with a word such as none.")
-    counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    if not 1 < len(counts) <= MOST_CATEGORIES:
-        raise InputError(
-            f"Column {column.name!r} is text with {len(counts)} distinct value(s). As a control it "
-            f"needs from 2 to {MOST_CATEGORIES} categories, or plain numbers."
-        )
-    return (
-        pd.get_dummies(column, dtype=float)
-        .drop(columns=counts.index[0])
-        .add_prefix(f"{column.name}=")
-    )
 
 
 def check_media(media: pd.DataFrame, parts: Columns) -> None:
     for name in parts.media:
         remedy = "Net refunds and corrections against the periods that they belong to."
-        _refuse(media[name], media[name] < 0, "is negative ({:g})", remedy)
+        if any(c.spend and name == c.exposure for c in parts.channels.values()):
+            remedy = "Correct it, or remove this `exposure` to model the channel on its spend."
+        refuse(media[name], media[name] < 0, "is negative ({:g})", remedy)
     for channel in parts.channels.values():
         if channel.frequency:
             frequency = media[channel.frequency]
             unseen = (frequency == 0) & (media[channel.driver] > 0)
-            _refuse(frequency, unseen, "is zero though there is reach", "Correct one of the two.")
+            refuse(frequency, unseen, "is zero though there is reach", "Correct one of the two.")
 
 
 def check_modelled(numbers: pd.DataFrame, parts: Columns) -> None:
@@ -73,35 +38,50 @@ def check_modelled(numbers: pd.DataFrame, parts: Columns) -> None:
         if name == parts.kpi and not varies.all():
             raise InputError(
                 f"Column {name!r} never changes in geo {varies.idxmin()!r}. "
-                "Leave out that geo, or merge it with another."
+                "List that geo in `without_geos`, or merge it with another."
             )
     for name in numbers.columns.intersection([*parts.treatments, *parts.controls]):
         if abs(numbers[name].corr(numbers[parts.kpi])) > 1 - 1e-9:
             raise InputError(f"Column {name!r} is a copy of the KPI. Remove it from the model.")
+    by_geo = numbers[parts.kpi].unstack("geo")
+    largest = by_geo.sum().idxmax()
+    if by_geo.shape[1] > 2 and np.allclose(2 * by_geo[largest], by_geo.sum(axis=1), rtol=1e-3):
+        raise InputError(
+            f"Geo {largest!r} is the sum of the others, and would count everything twice. "
+            "List it in `without_geos`."
+        )
     if isinstance(parts.revenue_per_kpi, str):
         revenue = numbers[parts.revenue_per_kpi]
-        _refuse(revenue, revenue <= 0, "is {:g}", "Give what one unit of the KPI was worth then.")
+        refuse(revenue, revenue <= 0, "is {:g}", "Give what one unit of the KPI was worth then.")
     if parts.population:
         population = numbers[parts.population]
-        _refuse(population, population <= 0, "is {:g}", "A population must be above zero.")
+        refuse(population, population <= 0, "is {:g}", "A population must be above zero.")
         changed = population != population.groupby("geo").transform("first")
-        _refuse(population, changed, "changes", "Give each geo one figure, such as its mean.")
+        refuse(population, changed, "changes", "Give each geo one figure, such as its mean.")
 
 
 def share_out_national(media: pd.DataFrame, parts: Columns, size: pd.Series) -> pd.DataFrame:
-    """With national figures, which each geo's row repeats, split in proportion to `size`."""
-    media = media.copy()
-    for name, channel in parts.channels.items() if len(size) > 1 else ():
-        amounts = {column for column in (channel.spend, channel.driver) if column}
-        repeated = {c for c in amounts if (media[c].groupby("date").nunique() <= 1).all()}
+    """With national figures split in proportion to `size`, which is by date and geo.
+
+    A national figure is repeated in each geo's row, or given in just one of them.
+    """
+    media, shares = media.copy(), size / size.groupby("date").transform("sum")
+    for name, channel in parts.channels.items() if (shares < 1).any() else ():
+        by_date = {column: media[column].groupby("date") for column in channel.columns}
+        repeated = {c for c, rows in by_date.items() if not (rows.max() > rows.min()).any()}
         if channel.national is None and channel.spend in repeated:
-            raise InputError(
-                f"Column {channel.spend!r} is the same in every geo on every date. If that is the "
-                f"national total, add `national: true` to channel {name!r}. If each geo spent that "
-                "much, add `national: false`."
-            )
-        if channel.national and not repeated:
+            spend = by_date[channel.spend]
+            if ((spend.count() > 1) & (spend.max() > 0)).any():
+                raise InputError(
+                    f"Column {channel.spend!r} is the same in every geo on every date. If that is "
+                    f"the national total, add `national: true` to channel {name!r}. If each geo "
+                    "spent that much, add `national: false`."
+                )
+        if channel.national and not repeated - {channel.frequency}:
             raise InputError(f"Channel {name!r} differs between geos. Remove `national: true`.")
         for column in repeated if channel.national else ():
-            media[column] = media[column].mul(size / size.sum(), level="geo")
+            figure = by_date[column].transform("max")
+            media[column] = figure if column == channel.frequency else figure * shares
+        if channel.national and parts.without_geos:
+            note("All of national channel %r is shared among the geos that were kept.", name)
     return media

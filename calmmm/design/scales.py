@@ -28,7 +28,7 @@ class Scales(NamedTuple):
 def find_scales(data: Data, spec: ModelSpec) -> Scales:
     scaling, population = preset_of(spec).scaling, data["population"]
     with located("leave_out"):
-        hidden = cell_mask(data, spec.leave_out)
+        hidden = cell_mask(data, spec.leave_out) | data.unobserved
     with located("holdout"):
         hidden |= cell_mask(data, spec.holdout)
     if (~hidden).sum(axis=0).min() < 2:

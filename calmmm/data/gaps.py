@@ -1,0 +1,93 @@
+"""Blank cells and absent rows: refused with a remedy, or treated as the config says."""
+
+import pandas as pd
+
+from calmmm.data.columns import Columns
+from calmmm.data.dataset import place
+from calmmm.data.messages import listed, note, refuse
+from calmmm.errors import InputError
+
+FEWEST_PERIODS = 8
+SKIP = "add `missing_kpi: skip` to hide those cells from the fit"
+
+
+def require_enough_dates(count: int) -> None:
+    if count < FEWEST_PERIODS:
+        raise InputError(f"It has {count} dates with a KPI. A fit needs at least {FEWEST_PERIODS}.")
+
+
+def require_filled(table: pd.DataFrame, remedy: str, parts: Columns) -> None:
+    fault = "has a missing value" + (f" in the {parts.sum_to} dated" if parts.sum_to else "")
+    for _, column in table.items():
+        refuse(column, column.isna(), fault, remedy)
+
+
+def without_empty_ends(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the dates at either end that have nothing filled in, as a template leaves."""
+    filled = table.notna().any(axis="columns").groupby("date").any()
+    kept = filled.cummax() & filled[::-1].cummax()[::-1]
+    if not kept.all():
+        note("Left out %s, with a date and no values.", listed(kept.index[~kept].date))
+    return table[kept.reindex(table.index, level="date")]
+
+
+def check_kpi(table: pd.DataFrame, parts: Columns) -> None:
+    """Refuse blanks in the modelled periods' KPI, unless the config skips them."""
+    kpi = table[parts.kpi]
+    known = kpi.dropna().index
+    dates = known.unique("date")
+    require_enough_dates(len(dates))
+    for geo in kpi.index.unique("geo").difference(known.unique("geo")):
+        raise InputError(
+            f"Geo {geo!r} has no {parts.kpi!r} at all. Check its spelling, or list it in "
+            "`without_geos`."
+        )
+    if dates[0] > (first := kpi.index[0][0]):
+        raise InputError(
+            f"Column {parts.kpi!r} has missing values from {first:%Y-%m-%d}. Fill "
+            f"them or, for media history, add `kpi_start: {dates[0]:%Y-%m-%d}`."
+        )
+    if parts.missing_kpi:
+        return
+    if dates[-1] < kpi.index[-1][0]:
+        raise InputError(
+            f"Column {parts.kpi!r} has missing values after {dates[-1]:%Y-%m-%d}. Fill "
+            f"them, or add `kpi_end: {dates[-1]:%Y-%m-%d}` to leave out the later rows."
+        )
+    for cell in (absent := table.index[table.isna().all(axis="columns")])[:1]:
+        raise InputError(
+            f"There is a gap: no row {place(*cell)}, or an empty one ({len(absent)} in all). "
+            f"Add the rows, or {SKIP}, as for a geo that starts late."
+        )
+    require_filled(table[[parts.kpi]], f"Fill it in, or {SKIP}.", parts)
+
+
+def not_yet_started(kpi: pd.Series, modelled: pd.Series) -> pd.Series:
+    """The cells before the first KPI of a geo that starts later than the rest."""
+    before = ~(kpi.notna() & modelled).groupby("geo").cummax()
+    return before & (before & modelled).groupby("geo").transform("any")
+
+
+def fill_media(media: pd.DataFrame, early: pd.Series, parts: Columns) -> pd.DataFrame:
+    """With zero for blanks: in the `early` cells of a late geo, and on request in all."""
+    if not parts.missing_media:
+        remedy = "Fill it in, or add `missing_media: zero` if nothing ran where there is no figure."
+        require_filled(media[~early], remedy, parts)
+    blanks = media.isna().sum()
+    if blanks.any():
+        counts = (f"{count} in {name!r}" for name, count in blanks[blanks > 0].items())
+        note("Took blank media as 0: %s.", listed(counts))
+    return media.fillna(0.0)
+
+
+def with_stand_ins(numbers: pd.DataFrame, parts: Columns) -> pd.DataFrame:
+    """Finite values for the blanks in cells that the fit will not see."""
+    note("Hid %d cell(s) with no %r from the fit.", numbers[parts.kpi].isna().sum(), parts.kpi)
+    filled = {}
+    for name, column in numbers.items():
+        by_geo = column.unstack("geo")
+        if name in parts.treatments:  # At its lowest, a treatment gets no credit.
+            by_geo = by_geo.fillna(by_geo.min())
+        by_geo = by_geo.interpolate(limit_area="inside").fillna(by_geo.mean())
+        filled[name] = by_geo.to_numpy().ravel()
+    return pd.DataFrame(filled, numbers.index)
