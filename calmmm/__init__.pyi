@@ -11,6 +11,7 @@ from .experiments import read_experiments as read_experiments
 from .fitting import build_model as build_model
 from .fitting import fit as fit
 from .fitting import sample_prior as sample_prior
+from .health.inspection import check_data as check_data
 from .results import Fit as Fit
 from .results import load as load
 from .simulation.market import simulate as simulate

@@ -1,0 +1,1 @@
+"""A first config for a table, with every guess marked."""

@@ -1,0 +1,72 @@
+"""Guessing from a column's name which part it plays."""
+
+import re
+from collections.abc import Iterable
+
+from calmmm.data.columns import BASELINE, OVERLAP
+
+VOCABULARY = {
+    "date": "date day week wk month period time dt datum fecha",
+    "geo": "geo geography region market dma state country city province area territory location",
+    "names": "channel variable metric platform source medium media network publisher",
+    "population": "population pop people households",
+    "revenue": "revenue rev sales turnover gmv umsatz ventas",
+    "count": "conversions conversion orders units signups leads installs bookings purchases "
+    "transactions subscriptions customers kpi",
+    "rate": "per avg average rate share index cpc cpm cpa ctr roas roi",
+    "basket": "aov basket",
+    "total": "total all",
+    "spend": "spend spends spent cost costs investment budget mdsp s kosten",
+    "not media": "goods cogs shipping labor labour unit product",
+    "exposure": "impression impressions imps imp grp grps trp trps views clicks mdip i",
+    "reach": "reach",
+    "frequency": "frequency freq",
+    "media": "tv radio search sem ppc social video display print newspaper magazine ooh outdoor "
+    "facebook meta instagram google youtube tiktok snapchat pinterest linkedin bing affiliate "
+    "podcast audio cinema ctv ads digital programmatic influencer channel",
+    "organic": "organic newsletter email emails",
+    "treatment": "promo promotion promotions discount",
+    "control": "control price competitor competitors holiday holidays hldy event events weather "
+    "temperature unemployment sentiment cpi inflation distribution",
+    "currency": "usd eur gbp amount",
+}
+WORDS = {role: set(words.split()) for role, words in VOCABULARY.items()}
+MEASURES = ("spend", "exposure", "reach", "frequency")
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"'s\b|(?<=[a-z])(?=[A-Z][a-z])", " ", name))
+
+
+def suggests(name: str, *roles: str) -> bool:
+    return any(word.casefold() in WORDS[role] for word in _words(name) for role in roles)
+
+
+def find_kpi(names: Iterable[str]) -> list[str]:
+    """The columns that may be the KPI, likeliest first."""
+    others = ("rate", "control", "treatment", "spend", "exposure")
+    likely = [n for n in names if suggests(n, "revenue", "count") and not suggests(n, *others)]
+    return sorted(likely, key=lambda n: (suggests(n, "media"), not suggests(n, "revenue"), len(n)))
+
+
+def find_channels(names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Columns grouped by what is left of their names without `spend`, `clicks` and the like."""
+    groups: dict[str, tuple[str, dict[str, str]]] = {}
+    for name in names:
+        if suggests(name, "rate", "control", "treatment", "not media", "revenue", "count"):
+            continue
+        measure = next((measure for measure in MEASURES if suggests(name, measure)), None)
+        if not measure and suggests(name, "organic", "media"):
+            measure = "exposure" if suggests(name, "organic") else "spend"
+        stem = "_".join(w for w in _words(name) if not suggests(w, *MEASURES, "currency")) or name
+        if measure and not (suggests(name, "total") and not suggests(name, "media")):
+            if measure == "spend" and measure in groups.get(stem.casefold(), ("", {}))[1]:
+                stem = name
+            groups.setdefault(stem.casefold(), (stem, {}))[1].setdefault(measure, name)
+    channels = {}
+    for stem, columns in groups.values():
+        unused = ["exposure"] if {"reach", "frequency"} <= set(columns) else ["reach", "frequency"]
+        columns = {m: columns[m] for m in MEASURES if m in columns and m not in unused}
+        if "spend" in columns or (columns and suggests(stem, "organic")):
+            channels[f"{stem}_media" if stem in (BASELINE, OVERLAP) else stem] = columns
+    return channels
