@@ -1,21 +1,28 @@
 """From data and a spec to draws. TensorFlow loads only once both have been accepted."""
 
+import hashlib
+import os
 import time
 import warnings
 from contextlib import closing
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import xarray as xr
+
+from calmmm import warm_start
 from calmmm.data.dataset import Data
-from calmmm.design.building import build_design
+from calmmm.design.building import Design, build_design
 from calmmm.draws import Sample
 from calmmm.errors import HealthWarning, InputError
 from calmmm.health.convergence import check_convergence, more_draws_would_help
 from calmmm.health.evidence import check_prior_baseline
 from calmmm.health.verdict import Health
-from calmmm.results import CheckedSample, Fit, Run
-from calmmm.sampling.settings import Sampling
+from calmmm.results import CheckedSample, Fit, Run, load
+from calmmm.sampling.settings import FURTHER_DRAWS, Sampling
 from calmmm.spec import STRENGTHS, ModelSpec
+from calmmm.storage import last_good_or_latest
 
 if TYPE_CHECKING:
     from calmmm.model.joint import Model
@@ -23,38 +30,80 @@ if TYPE_CHECKING:
 DEFAULT_SPEC = ModelSpec()
 
 
-def fit(data: Data, spec: ModelSpec = DEFAULT_SPEC, **sampling: Any) -> Fit:
-    """Sample the posterior. The keywords are `seed`, `chains` and `draws` (for each chain).
+def fit(
+    data: Data,
+    spec: ModelSpec = DEFAULT_SPEC,
+    *,
+    previous: Fit | str | os.PathLike[str] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    **sampling: Any,
+) -> Fit:
+    """Sample the posterior. Other keywords are `seed`, `chains`, `draws` (a chain) and `device`.
 
     Unless `draws` is given, sampling goes on until ROI has converged, within a limit.
+    A `previous` fit, or its file or folder, shortens warm-up and does not change the posterior.
+    With a `checkpoint` folder, the same call resumes an interrupted fit, and gives the same draws.
     """
     settings = Sampling(**sampling)
+    if previous is not None and not isinstance(previous, Fit):
+        previous = load(last_good_or_latest(previous))
+    result = fit_from(data, spec, settings, previous.warm_start if previous else None, checkpoint)
+    _warn_of(result.health)
+    return result
+
+
+def fit_from(
+    data: Data,
+    spec: ModelSpec,
+    settings: Sampling,
+    start: xr.Dataset | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+) -> Fit:
+    """A fit from another's `warm_start`, with its verdict left for the caller to announce."""
     started = time.perf_counter()
     design = build_design(data, spec)
+    most_draws = settings.affordable_draws(_numbers_in_a_draw(design))
+    memory = None if start is None else warm_start.recall(design, start)
     building = time.perf_counter() - started
     from calmmm import inference
     from calmmm.health.review import review
+    from calmmm.sampling.journal import Journal
 
     started = time.perf_counter()
-    with closing(inference.posterior_rounds(design, settings)) as rounds:
-        for draws, statistics in rounds:
+    versions = {"calmmm": version("calmmm"), **inference.versions()}
+    inputs, journal = inputs_hash(data, spec, settings), None
+    if checkpoint is not None:
+        journal = Journal(Path(checkpoint), f"{inputs} {versions} {_source_hash()}")
+    with closing(inference.posterior_rounds(design, settings, memory, journal)) as rounds:
+        for draws, course in rounds:
             sample = Sample(data, spec, design.terms, draws)
-            checks = check_convergence(sample, statistics)
-            if not more_draws_would_help(checks):
+            checks = check_convergence(sample, course.statistics)
+            room = draws.sizes["draw"] + FURTHER_DRAWS <= most_draws
+            if not (room and more_draws_would_help(checks)):
                 break
     run = Run(
         fit_seconds=building + time.perf_counter() - started,
-        divergences=statistics["diverging"].sum().item(),
-        device=inference.device(),
+        divergences=course.statistics["diverging"].sum().item(),
+        device=course.device,
+        resumed_from_block=journal.replayed if journal else 0,
+        warm_started=memory is not None,
+        warmup_gradients=course.warmup_gradients,
         seed=settings.seed,
         chains=settings.chains,
         draws=draws.sizes["draw"],
-        versions={"calmmm": version("calmmm"), **inference.versions()},
+        versions=versions,
         data_hash=data.fingerprint(),
+        inputs_hash=inputs,
     )
+    # Chains that did not converge would lead the next fit to wherever they were caught.
+    guide = course.warm_start if Health(checks=checks).passed else xr.Dataset()
     health = Health(checks=[*checks, *review(sample)])
-    _warn_of(health)
-    return Fit(data, spec, design.terms, draws, health, statistics, run)
+    return Fit(data, spec, design.terms, draws, health, course.statistics, run, guide)
+
+
+def inputs_hash(data: Data, spec: ModelSpec, settings: Sampling) -> str:
+    records = [record.model_dump_json() for record in (data.columns, spec, settings)]
+    return hashlib.sha256(repr([data.fingerprint(), *records]).encode()).hexdigest()
 
 
 def sample_prior(
@@ -96,6 +145,23 @@ def refit_without_experiments(original: Fit) -> Fit:
     if bare == spec:
         raise InputError("This fit has no lift tests to leave out.")
     return fit(original.data, bare, seed=original.run.seed, chains=original.run.chains)
+
+
+def _numbers_in_a_draw(design: Design) -> int:
+    """Roughly: the position and its gradient, and what is derived by geo and by date."""
+    arrays, sizes = design.arrays, design.terms.sizes
+    deviations = sum(array.size for array in arrays.information.values())
+    coordinates = sizes["prior"] + deviations + len(arrays.latent_cells)
+    by_geo = sizes["channel"] + sizes["regressor"] + 2
+    return (
+        2 * coordinates + by_geo * sizes["geo"] + (1 + len(arrays.baseline.bases)) * sizes["date"]
+    )
+
+
+def _source_hash() -> str:
+    """An install from a checkout can change its code and keep its version."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _warn_of(health: Health) -> None:

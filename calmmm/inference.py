@@ -1,28 +1,36 @@
 """Running the model through the sampler, and labelling what comes out."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from calmmm import warm_start
 from calmmm.design.arrays import Arrays, Structure
 from calmmm.design.building import Design
 from calmmm.model.coordinates import completed_kpi, count_coordinates, log_density, to_parameters
 from calmmm.model.joint import Model
 from calmmm.model.outputs import DIMENSIONS, outputs
 from calmmm.model.quantiles import at_scores
-from calmmm.runtime import as_tensors, compiled, map_draws, over_draws, tf, tfp
+from calmmm.runtime import as_tensors, compiled, find_device, map_draws, over_draws, run_on, tf, tfp
 from calmmm.sampling.block import Step, run_block
+from calmmm.sampling.journal import Journal
+from calmmm.sampling.memory import Memory
 from calmmm.sampling.run import open_chains, rounds_of_draws
 from calmmm.sampling.settings import Sampling
 
 Outputs = dict[str, np.ndarray]
 
 
-def device() -> str:
-    return "gpu" if tf.config.list_logical_devices("GPU") else "cpu"
+class Course(NamedTuple):
+    """How sampling has gone so far."""
+
+    statistics: xr.Dataset
+    warm_start: xr.Dataset
+    device: str
+    warmup_gradients: int
 
 
 def versions() -> dict[str, str]:
@@ -35,11 +43,14 @@ def build_model(design: Design) -> Model:
 
 
 def posterior_rounds(
-    design: Design, settings: Sampling
-) -> Generator[tuple[xr.Dataset, xr.Dataset], None, None]:
-    """All draws so far and their sampler statistics, after each round of sampling."""
-    arrays, size = as_tensors(design.arrays), count_coordinates(design.arrays)
-    block, expand = (partial(program, arrays) for program in _posterior_programs(*_key(design)))
+    design: Design, settings: Sampling, memory: Memory | None = None, journal: Journal | None = None
+) -> Generator[tuple[xr.Dataset, Course], None, None]:
+    """All draws so far, after each round of sampling."""
+    device, size = find_device(settings.device), count_coordinates(design.arrays)
+    arrays = run_on(device, as_tensors, design.arrays)
+    block, expand = (
+        partial(run_on, device, program, arrays) for program in _posterior_programs(*_key(design))
+    )
     random, cells = np.random.default_rng([settings.seed, 1]), sum(design.arrays.kpi.shape)
 
     def expanded(positions: np.ndarray) -> Outputs:
@@ -47,19 +58,19 @@ def posterior_rounds(
         flat = over_draws(expand, (rows, random.normal(size=(len(rows), cells))))
         return {name: a.reshape(*positions.shape[:2], *a.shape[1:]) for name, a in flat.items()}
 
-    with open_chains(block, size, settings, batched=device() == "gpu") as chains:
+    with open_chains(block, size, settings, device == "gpu", journal) as chains:
         # The second program compiles on a spare core while the first does.
         compiling = chains.executor.submit(expanded, np.zeros((1, 1, size)))
         parts: list[tuple[xr.Dataset, xr.Dataset]] = []
-        for *earlier, latest in rounds_of_draws(chains, settings):
+        for *earlier, latest in rounds_of_draws(chains, settings, memory):
             compiling.result()
             trace = Step(*(array.swapaxes(0, 1) for array in latest))
             values = {**expanded(trace.position), "scores": trace.position}
             parts = [*parts[: len(earlier)], (_label(design, values), _statistics(trace))]
-            yield (
-                _one_after_another([p[0] for p in parts]),
-                _one_after_another([p[1] for p in parts]),
-            )
+            draws, statistics = (_one_after_another(kind) for kind in zip(*parts, strict=True))
+            left = Memory.of(latest.position, latest.gradient, chains.step_size)
+            recorded = warm_start.record(design, left)
+            yield draws, Course(statistics, recorded, device, chains.warmup_gradients)
 
 
 def prior_draws(design: Design, count: int, seed: int) -> xr.Dataset:
@@ -136,6 +147,6 @@ def _statistics(trace: Step) -> xr.Dataset:
     return xr.Dataset({name: (("chain", "draw"), a) for name, a in statistics.items()})
 
 
-def _one_after_another(parts: list[xr.Dataset]) -> xr.Dataset:
+def _one_after_another(parts: Sequence[xr.Dataset]) -> xr.Dataset:
     whole = xr.concat(parts, "draw")
     return whole.assign_coords({name: np.arange(whole.sizes[name]) for name in ("chain", "draw")})

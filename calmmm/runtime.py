@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from calmmm.errors import InputError
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
@@ -52,6 +54,24 @@ def _swallow_greeting() -> None:
 
 
 _swallow_greeting()
+
+
+def find_device(wanted: str) -> str:
+    """`cpu` or `gpu`. Only `auto` falls back."""
+    if wanted != "cpu" and tf.config.list_logical_devices("GPU"):
+        return "gpu"
+    if wanted == "gpu":
+        raise InputError(
+            "`device` is gpu, but TensorFlow sees no GPU. Check the driver with `nvidia-smi` and "
+            "that calmmm's `gpu` extra is installed, or set `device` to auto or cpu."
+        )
+    return "cpu"
+
+
+def run_on(device: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """TensorFlow's choice of device is for one thread, so each call makes it anew."""
+    with tf.device(f"{device.upper()}:0"):
+        return function(*arguments)
 
 
 def as_tensors(arrays: Any) -> Any:

@@ -13,6 +13,8 @@ import calmmm as cm
 from calmmm.config import read_config
 
 COMMAND = [sys.executable, "-m", "calmmm"]
+# Ten to the thirtieth items, if written out.
+LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(30))
 
 
 def run(*arguments, python=()):
@@ -76,6 +78,14 @@ def test_bad_input_is_refused_without_tensorflow(tmp_path, config):
     assert "tensorflow" not in result.stderr
 
 
+def test_too_many_draws_are_refused_without_tensorflow(tmp_path, config):
+    config.write_text(config.read_text().replace("draws: 20", "draws: 100000\n  chains: 256"))
+    result = run("fit", config, "--out", tmp_path / "out", python=["-X", "importtime"])
+    assert result.returncode == 2
+    assert "Lower `chains`, or set `draws` to at most" in result.stderr
+    assert "tensorflow" not in result.stderr
+
+
 def test_help_loads_nothing_heavy():
     result = run("--help", python=["-X", "importtime"])
     assert "demo" in result.stdout
@@ -90,7 +100,7 @@ def test_ctrl_c_is_clean(tmp_path, config):
         process.send_signal(signal.SIGINT)
         assert process.stderr.read() == "Interrupted.\n"
     assert process.returncode == 130
-    assert not list((tmp_path / "out").iterdir())
+    assert [path.name for path in (tmp_path / "out").iterdir()] == [".calmmm"]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +112,10 @@ def test_ctrl_c_is_clean(tmp_path, config):
         ("model: {experiments: absent.csv}", "absent.csv: No such file"),
         ("sampling: {seed: 1}", "repeats 'sampling'"),
         ("model: [", "not valid YAML"),
+        ("model: &m {events: *m}", "an alias holds itself"),
+        pytest.param("model: " + "[" * 5000, "nested too deeply", id="deep"),
+        pytest.param("#" * 250_000, "limit of 250,000 characters", id="long"),
+        pytest.param(LAUGHS, "limit of 250,000 characters", id="aliases"),
     ],
 )
 def test_bad_configs(config, extra, message):

@@ -9,6 +9,8 @@ from arviz_stats.base import array_stats
 from calmmm.runtime import compiled, tf
 from calmmm.sampling.block import run_block
 from calmmm.sampling.chains import join
+from calmmm.sampling.journal import Journal
+from calmmm.sampling.memory import Memory
 from calmmm.sampling.metric import Metric
 from calmmm.sampling.run import open_chains, rounds_of_draws
 from calmmm.sampling.settings import Sampling
@@ -28,20 +30,74 @@ def skewed(position):
 BLOCK = compiled(partial(run_block, skewed))
 
 
-def sample(batched=False, **settings):
+def run(batched=False, memory=None, journal=None, block=BLOCK, **settings):
     settings = Sampling(**settings)
-    with open_chains(BLOCK, SIZE, settings, batched) as chains:
-        return join(list(rounds_of_draws(chains, settings))[-1], axis=0)
+    with open_chains(block, SIZE, settings, batched, journal) as chains:
+        return join(list(rounds_of_draws(chains, settings, memory))[-1], axis=0), chains
 
 
-@pytest.mark.parametrize("batched", [False, True])
-def test_moments_are_within_monte_carlo_error(batched):
-    trace = sample(batched, draws=1000)
+def sample(**settings):
+    return run(**settings)[0]
+
+
+def assert_right(trace):
     gamma = np.exp((trace.position - MEAN) @ np.linalg.inv(ROOT).T)
     for values, truth in [(gamma, 3), ((gamma - 3) ** 2, 3)]:
         error = array_stats.mcse(values, chain_axis=1, draw_axis=0)
         assert (np.abs(values.mean(axis=(0, 1)) - truth) < 4 * error).all()
     assert array_stats.ess(gamma, chain_axis=1, draw_axis=0).min() > 1000
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_moments_are_within_monte_carlo_error(batched):
+    assert_right(sample(batched=batched, draws=1000))
+
+
+def remembered():
+    trace, chains = run(draws=200, seed=9)
+    return Memory.of(trace.position, trace.gradient, chains.step_size), chains.warmup_gradients
+
+
+@pytest.mark.parametrize("new", [[], [6]])
+def test_a_warm_start_halves_warm_up(new):
+    memory, cold = remembered()
+    memory.position[:, new] = memory.gradient[:, new] = np.nan
+    trace, chains = run(memory=memory, draws=1000)
+    assert_right(trace)
+    assert chains.warmup_gradients < cold / 2
+
+
+def test_a_misleading_warm_start_costs_only_time():
+    memory, _ = remembered()
+    wrong = memory._replace(position=memory.position[:, ::-1] / 30, gradient=memory.gradient * 30)
+    assert_right(sample(memory=wrong, draws=1000))
+    # A guess at the narrowest coordinate flings chains far into a tail.
+    memory.position[:, 0] = memory.gradient[:, 0] = np.nan
+    assert_right(sample(memory=memory, draws=1000))
+
+
+def test_a_journal_replays_whole_blocks_and_redoes_the_rest(tmp_path):
+    expected, calls = sample(draws=100), []
+
+    def failing(*arguments):
+        calls.append(None)
+        if len(calls) > 4 * 15 + 1:
+            raise KeyboardInterrupt
+        return BLOCK(*arguments)
+
+    with pytest.raises(KeyboardInterrupt):
+        sample(draws=100, journal=Journal(tmp_path, "skewed"), block=failing)
+    cut, flipped, *whole = tmp_path.iterdir()
+    assert len(whole) == 13
+    cut.write_bytes(cut.read_bytes()[:1000])
+    flipped.write_bytes(flipped.read_bytes()[:300] + b"damage" + flipped.read_bytes()[306:])
+
+    journal = Journal(tmp_path, "skewed")
+    np.testing.assert_equal(tuple(sample(draws=100, journal=journal)), tuple(expected))
+    assert journal.replayed == 13
+    for stranger, seed in [(Journal(tmp_path, "another"), 0), (Journal(tmp_path, "skewed"), 1)]:
+        sample(draws=10, journal=stranger, seed=seed)
+        assert stranger.replayed == 0
 
 
 def test_a_seed_fixes_the_draws():

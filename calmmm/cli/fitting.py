@@ -1,21 +1,24 @@
 """Commands that fit a model."""
 
 from pathlib import Path
-from tempfile import TemporaryFile
+from typing import Annotated
 
 import typer
 
 from calmmm.cli.conventions import FAILED_HEALTH, ConfigFile, Out, logger, reporting
-from calmmm.errors import located
 
 commands = typer.Typer()
+Previous = Annotated[
+    Path | None,
+    typer.Option(help="An earlier fit's folder, to start from and compare with. It may be --out."),
+]
 
 
 @commands.command()
-def fit(config: ConfigFile, out: Out) -> None:
-    """Fit a model, and write each channel's ROI and contribution."""
+def fit(config: ConfigFile, out: Out, previous: Previous = None) -> None:
+    """Fit a model, and write each channel's ROI and contribution. Run it again to resume."""
     with reporting():
-        _fit(config, out)
+        _fit(config, out, previous)
 
 
 @commands.command()
@@ -29,22 +32,13 @@ def demo(out: Out = Path("demo")) -> None:
         logger.info("\nThe true ROI of this simulated market:\n%s", truth.round(2).to_string())
 
 
-def _fit(path: Path, out: Path) -> None:
-    from calmmm import fitting
-    from calmmm.config import read_config
+def _fit(config: Path, out: Path, previous: Path | None = None) -> None:
+    from calmmm.refits.scheduled import run
 
-    config = read_config(path)
-    # Find out now, not after the fit, if the folder cannot be written.
-    out.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=out).close()
-    logger.info("%s", config.data)
-    with located(path):
-        result = fitting.fit(config.data, config.spec, **dict(config.sampling))
+    result = run(config, out, previous)
 
     from calmmm.analysis.analyzer import Analyzer
-    from calmmm.publishing import publish
 
-    publish(result, out)
     logger.info("\n%s\n\n%r\n\nResults are in %s", result.health, Analyzer(result).roi(), out)
     if not result.health.passed:
         raise typer.Exit(FAILED_HEALTH)

@@ -1,13 +1,15 @@
 """Running the compiled block for every chain: in threads on a CPU, as one batch on a GPU."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from tqdm import tqdm
 
 from calmmm.sampling.block import BLOCK_STEPS, Step, Tuning
+from calmmm.sampling.journal import Journal
 from calmmm.sampling.metric import Metric
 
 Block = Callable[[Step, Metric, Tuning, np.ndarray], Step]
@@ -31,6 +33,8 @@ class Chains:
     state: Step
     metric: Metric
     progress: tqdm
+    journal: Journal | None = None
+    warmup_gradients: int = 0
 
     @staticmethod
     def starting_at(positions: np.ndarray) -> Step:
@@ -41,18 +45,23 @@ class Chains:
             positions, zeros - 1e300, 0 * positions, zeros + 1e-12, zeros, zeros, zeros, zeros
         )
 
-    def advance(self, tuning: Tuning) -> Step:
-        """Take `tuning.steps` steps in every chain, and return them as (step, chain, ...)."""
-        traces = []
-        firsts = range(0, len(self.state.position), self.batch)
+    def blocks(self, tuning: Tuning) -> Iterator[Step]:
+        """Take `tuning.steps` steps in every chain. Each block is by (step, chain, ...)."""
+        calls = len(self.state.position) // self.batch
         for done in range(0, tuning.steps, BLOCK_STEPS):
             block = tuning._replace(steps=min(BLOCK_STEPS, tuning.steps - done))
-            seeds = self.random.integers(2**31, size=(len(firsts), BLOCK_STEPS, 2), dtype=np.int32)
-            parts = self.executor.map(self._run, firsts, [block] * len(firsts), seeds)
-            traces.append(join(list(parts), axis=1))
-            self.state = select(traces[-1], -1)
+            seeds = self.random.integers(2**31, size=(calls, BLOCK_STEPS, 2), dtype=np.int32)
+            run = partial(self._run_all, block, seeds)
+            # The metric follows from earlier blocks, but its last bits vary with the processor.
+            inputs = (self.state.position, block, seeds)
+            trace = self.journal.recall(inputs, run) if self.journal else run()
+            self.state = select(trace, -1)
             self.progress.update(block.steps)
-        return join(traces, axis=0)
+            yield trace
+
+    def _run_all(self, tuning: Tuning, seeds: np.ndarray) -> Step:
+        firsts = range(0, len(self.state.position), self.batch)
+        return join(list(self.executor.map(self._run, firsts, [tuning] * len(firsts), seeds)), 1)
 
     def _run(self, first: int, tuning: Tuning, seeds: np.ndarray) -> Step:
         start, metric = select(self.state, slice(first, first + self.batch)), self.metric

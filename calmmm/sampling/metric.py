@@ -33,7 +33,7 @@ class Metric(NamedTuple):
         """From rows of draws and of the log density's gradients at them."""
         count, size = draws.shape
         draws, gradients = draws - draws.mean(axis=0), gradients - gradients.mean(axis=0)
-        scale = np.sqrt((draws.std(axis=0) + 1e-10) / (gradients.std(axis=0) + 1e-10))
+        scale = diagonal_scale(draws, gradients)
         draws, gradients = draws / scale, gradients * scale
 
         # Outside the span of the draws and gradients there is nothing to learn.
@@ -47,6 +47,7 @@ class Metric(NamedTuple):
         root, inverse_root = _powers(curvature, 0.5, -0.5)
         (middle,) = _powers(root @ spread @ root, 0.5)
         variances, vectors = np.linalg.eigh(inverse_root @ middle @ inverse_root)
+        variances = variances.clip(min=1e-12)  # Rounding, after draws far from the posterior.
 
         metric = cls.identity(size)
         kept = np.argsort(-np.abs(np.log(variances)))[: len(metric.stretch)]
@@ -56,6 +57,10 @@ class Metric(NamedTuple):
 
     def stretched(self, rows: np.ndarray, power: int) -> np.ndarray:
         return rows + (rows @ self.directions.T * (self.stretch**power - 1)) @ self.directions
+
+
+def diagonal_scale(draws: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    return np.sqrt((draws.std(axis=0) + 1e-10) / (gradients.std(axis=0) + 1e-10))
 
 
 def _powers(matrix: np.ndarray, *exponents: float) -> list[np.ndarray]:

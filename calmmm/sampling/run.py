@@ -13,12 +13,13 @@ from tqdm import tqdm
 
 from calmmm.runtime import return_freed_memory
 from calmmm.sampling import tuning
-from calmmm.sampling.block import BLOCK_STEPS, Step
+from calmmm.sampling.block import Step
 from calmmm.sampling.chains import Block, Chains, join
+from calmmm.sampling.journal import Journal
+from calmmm.sampling.memory import Memory
 from calmmm.sampling.metric import Metric
-from calmmm.sampling.settings import Sampling
+from calmmm.sampling.settings import FIRST_DRAWS, FURTHER_DRAWS, MOST_DRAWS, Sampling
 
-FIRST_DRAWS, FURTHER_DRAWS, MOST_DRAWS = 1000, 500, 5000
 # Above this share of divergent draws, the run starts over with smaller steps, up to a few times.
 TOLERATED_DIVERGENCES, MOST_RESTARTS = 0.005, 3
 # Past this many gradients a draw, trying again would take hours and seldom helps.
@@ -28,7 +29,9 @@ logger = logging.getLogger("calmmm")
 
 
 @contextmanager
-def open_chains(block: Block, size: int, settings: Sampling, batched: bool) -> Iterator[Chains]:
+def open_chains(
+    block: Block, size: int, settings: Sampling, batched: bool, journal: Journal | None = None
+) -> Iterator[Chains]:
     """Chains at random starts, with their threads and progress bar."""
     random = np.random.default_rng(settings.seed)
     start = Chains.starting_at(random.normal(scale=0.5, size=(settings.chains, size)))
@@ -39,15 +42,18 @@ def open_chains(block: Block, size: int, settings: Sampling, batched: bool) -> I
     with threadpool_limits(1, "blas"), bar:
         try:
             batch = settings.chains if batched else 1
-            yield Chains(block, executor, random, batch, start, Metric.identity(size), bar)
+            yield Chains(block, executor, random, batch, start, Metric.identity(size), bar, journal)
         finally:
             executor.shutdown(cancel_futures=True)
 
 
-def rounds_of_draws(chains: Chains, settings: Sampling) -> Iterator[list[Step]]:
+def rounds_of_draws(
+    chains: Chains, settings: Sampling, memory: Memory | None = None
+) -> Iterator[list[Step]]:
     """The rounds kept so far. Unless `draws` is fixed, more follow for as long as wanted."""
-    _announce(chains, "Compiling and warming up", tuning.WARMUP_STEPS)
-    tuning.warm_up(chains)
+    stage = "Warming up from the previous fit" if memory else "Compiling and warming up"
+    _announce(chains, stage, tuning.warmup_steps(memory))
+    tuning.warm_up(chains, memory)
     return_freed_memory()
     rounds: list[Step] = []
     stage, restarts = "Sampling", 0
@@ -57,13 +63,13 @@ def rounds_of_draws(chains: Chains, settings: Sampling) -> Iterator[list[Step]]:
         kept = sum(part.diverging.size for part in rounds) + steps * settings.chains
         allowed = TOLERATED_DIVERGENCES * kept - sum(part.diverging.sum() for part in rounds)
         blocks: list[Step] = []
-        restart = hopeless = False
-        # Block by block, so that a round which will be thrown away is not drawn to its end.
-        while not restart and (left := steps - BLOCK_STEPS * len(blocks)) > 0:
-            blocks.append(tuning.draw(chains, min(left, BLOCK_STEPS)))
-            allowed -= blocks[-1].diverging.sum()
-            hopeless = blocks[-1].leapfrogs.mean() > HOPELESS_LEAPFROGS
-            restart = allowed < 0 and restarts < MOST_RESTARTS and not hopeless
+        for block in tuning.draw(chains, steps):
+            blocks.append(block)
+            allowed -= block.diverging.sum()
+            hopeless = block.leapfrogs.mean() > HOPELESS_LEAPFROGS
+            # A round that will be thrown away is not drawn to its end.
+            if restart := allowed < 0 and restarts < MOST_RESTARTS and not hopeless:
+                break
         if restart:
             tuning.limit_step_size(chains, chains.step_size / 2)
             rounds, stage, restarts = [], "Sampling again with smaller steps", restarts + 1

@@ -1,8 +1,15 @@
 """What a user can set about sampling."""
 
+from typing import Literal
+
 from pydantic import Field
 
+from calmmm.errors import InputError
 from calmmm.validation import Frozen
+
+FIRST_DRAWS, FURTHER_DRAWS, MOST_DRAWS = 1000, 500, 5000
+# Chains x draws x numbers in a draw: 2 GB, of which a fit briefly holds several copies.
+MOST_NUMBERS = 250_000_000
 
 
 class Sampling(Frozen):
@@ -12,3 +19,15 @@ class Sampling(Frozen):
     chains: int = Field(4, ge=2, le=256)
     draws: int | None = Field(None, ge=10, le=100_000)
     """For each chain. Left out, sampling goes on until ROI has converged, within a limit."""
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+
+    def affordable_draws(self, numbers: int) -> int:
+        """How many draws of this size a chain may take. Refuses settings that ask for more."""
+        most, wanted = MOST_NUMBERS // (self.chains * numbers), self.draws or FIRST_DRAWS
+        if wanted > most:
+            raise InputError(
+                f"{self.chains} chains of {wanted:,} draws, with {numbers:,} numbers in each, pass "
+                f"the limit of {MOST_NUMBERS:,} numbers. Lower `chains`, or set `draws` to at "
+                f"most {most:,}."
+            )
+        return most

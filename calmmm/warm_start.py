@@ -1,0 +1,55 @@
+"""Carrying the sampler's memory from one design to another, by the names of its coordinates."""
+
+import json
+import logging
+
+import numpy as np
+import xarray as xr
+
+from calmmm.design.building import Design
+from calmmm.sampling.memory import Memory
+
+# With fewer of its priors in the old model than this, a model is another one.
+LEAST_SHARED = 0.5
+
+logger = logging.getLogger("calmmm")
+
+
+def record(design: Design, memory: Memory) -> xr.Dataset:
+    """The `warm_start` group of `model.nc`."""
+    dims = ("row", "coordinate")
+    return xr.Dataset(
+        {
+            "position": (dims, memory.position),
+            "gradient": (dims, memory.gradient),
+            "step_size": memory.step_size,
+        },
+        {"coordinate": np.array(_coordinate_names(design), str)},
+    )
+
+
+def recall(design: Design, recorded: xr.Dataset) -> Memory | None:
+    """The memory in this design's coordinates, unless it is of no use there."""
+    if "position" not in recorded:
+        logger.warning("Starting cold: the previous fit did not converge, or is in format 1.")
+        return None
+    aligned = recorded.reindex(coordinate=_coordinate_names(design))
+    position, gradient = (aligned[n].to_numpy().astype(float) for n in ("position", "gradient"))
+    if np.isfinite(position[0, : len(design.assumptions)]).mean() < LEAST_SHARED:
+        logger.warning("Starting cold: the previous fit's model has too little in common.")
+        return None
+    return Memory(position, gradient, recorded["step_size"].item())
+
+
+def _coordinate_names(design: Design) -> list[str]:
+    """In the order of `model/coordinates.py`: scores, deviations, then hidden cells."""
+    geos, days = design.data.geos, design.data.dates.strftime("%Y-%m-%d")
+    names: list[tuple] = [(a.parameter, a.subject) for a in design.assumptions]
+    for name, spread, relative in design.structure.deviations:
+        rows = [a.subject for a in design.assumptions if a.parameter == spread] or [spread]
+        by_geo = relative or name == "intercept"
+        columns = geos if by_geo else range(design.arrays.information[name].shape[1])
+        names += [(name, row, column) for row in rows for column in columns]
+    cells = [divmod(cell, len(geos)) for cell in design.arrays.latent_cells]
+    names += [("residual", days[period], geos[geo]) for period, geo in cells]
+    return [json.dumps(name) for name in names]

@@ -1,0 +1,188 @@
+"""Unattended refits: kills, warm starts, devices and tracking. Two model shapes serve them all."""
+
+import json
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+import yaml
+from typer.testing import CliRunner
+
+import calmmm as cm
+from calmmm import diagnostics, inference
+from calmmm.cli import app
+from calmmm.runtime import tf
+
+MARKET = cm.simulate(periods=40, channels=2)
+SPEC = cm.ModelSpec(preset="meridian")
+FIXTURES = Path(__file__).parent / "fixtures"
+
+pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
+
+
+def write_config(folder, table=MARKET.table, **blocks):
+    table.to_csv(folder / "table.csv", index=False)
+    data = MARKET.columns | {"path": "table.csv"}
+    text = yaml.safe_dump({"data": data, "model": {"preset": "meridian"}} | blocks)
+    (folder / "config.yaml").write_text(text)
+    return folder / "config.yaml"
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def assert_same_posterior(first, second):
+    """Each mean ROI, within Monte Carlo error."""
+    rois, sample = (first.roi, second.roi), ["chain", "draw"]
+    error = np.sqrt(sum(roi.var(sample) / diagnostics.bulk_ess(roi) for roi in rois))
+    assert (abs(rois[0].mean(sample) - rois[1].mean(sample)) < 4 * error).all()
+    np.testing.assert_allclose(rois[0].std(sample), rois[1].std(sample), rtol=0.2)
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("published")
+    result = command(
+        "fit", write_config(folder), "--out", folder / "out", "--previous", folder / "out"
+    )
+    assert (result.exit_code, "Starting cold" in result.stderr) == (0, True)
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def cold(published):
+    return cm.load(published)
+
+
+@pytest.fixture
+def out(published, tmp_path):
+    return shutil.copytree(published, tmp_path / "out")
+
+
+def test_after_kill_9_the_same_command_gives_the_same_draws(out, tmp_path, cold):
+    config = write_config(tmp_path, sampling={"seed": 7})
+    arguments = ["fit", str(config), "--out", str(out), "--previous", str(out)]
+    with subprocess.Popen([sys.executable, "-m", "calmmm", *arguments]) as process:
+        while len(list(out.glob(".calmmm/checkpoint/*.npz"))) < 10:
+            assert process.poll() is None
+            time.sleep(0.005)
+        assert "Another run is writing" in command(*arguments).stderr
+        process.kill()
+    assert cm.load(out / "last_good").run == cold.run
+
+    assert command(*arguments).exit_code == 0
+    resumed, expected = cm.load(out), cm.fit(cold.data, SPEC, seed=7, previous=cold)
+    assert resumed.run.resumed_from_block >= 10
+    xr.testing.assert_equal(resumed.draws, expected.draws)
+    assert not (out / ".calmmm" / "checkpoint").exists()
+
+    # As after a kill that came when all was published: the run must not now follow itself.
+    assert command(*arguments).exit_code == 0
+    xr.testing.assert_equal(cm.load(out).draws, expected.draws)
+
+
+def test_a_checkpoint_serves_only_its_own_fit(cold, tmp_path):
+    def fit(data=cold.data, spec=SPEC):
+        return cm.fit(data, spec, draws=50, checkpoint=tmp_path)
+
+    first, again = fit(), fit()
+    assert first.run.resumed_from_block == 0
+    assert again.run.resumed_from_block == len(list(tmp_path.iterdir()))
+    xr.testing.assert_equal(first.draws, again.draws)
+    table = MARKET.table.copy()
+    table.loc[5, MARKET.columns["kpi"]] += 1
+    assert fit(cm.read_data(table, **MARKET.columns)).run.resumed_from_block == 0
+    other = SPEC.replace(roi_priors={"tv": {"mean": 2, "sd": 1}})
+    assert fit(spec=other).run.resumed_from_block == 0
+
+
+def test_a_write_that_fails_leaves_the_last_good_fit(out, tmp_path, cold):
+    config, limits = write_config(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    # Room for a checkpoint's files, but not for model.nc.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
+    try:
+        result = command("fit", config, "--out", out)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (result.exit_code, "File too large" in result.stderr) == (2, True)
+    assert cm.load(out).run == cm.load(out / "last_good").run == cold.run
+    assert command("fit", config, "--out", out).exit_code == 0
+    assert json.loads((out / "run.json").read_text())["resumed_from_block"] > 40
+
+
+@pytest.fixture(scope="module")
+def shorter():
+    """A fit without the last periods and the first channel."""
+    columns = MARKET.columns | {"channels": {"tv": MARKET.columns["channels"]["tv"]}}
+    return cm.fit(cm.read_data(MARKET.table[:-6], **columns), SPEC)
+
+
+def test_a_refit_with_more_periods_and_channels_has_the_cold_posterior(shorter, cold):
+    warm = cm.fit(cold.data, SPEC, seed=3, previous=shorter)
+    assert warm.run.warm_started
+    assert warm.run.warmup_gradients <= cold.run.warmup_gradients / 2
+    assert_same_posterior(warm, cold)
+
+
+def test_an_unconverged_fit_starts_no_other(cold, caplog):
+    refit = cm.fit(cold.data, SPEC, draws=20, previous=cm.fit(cold.data, SPEC, draws=20))
+    assert not refit.run.warm_started
+    assert "Starting cold" in caplog.text
+
+
+def test_format_2_still_opens_and_starts_a_refit(cold):
+    """Never write these files again: users hold fits in this format."""
+    stored = cm.load(FIXTURES / "format_2.nc")
+    for name, means in json.loads((FIXTURES / "format_2.json").read_text()).items():
+        summary = getattr(cm.Analyzer(stored), name)().summary()
+        assert summary["mean"].to_dict() == pytest.approx(means)
+    assert cm.fit(cold.data, SPEC, draws=10, previous=stored).run.warm_started
+
+
+def test_format_1_says_that_it_starts_a_refit_cold(cold, caplog):
+    refit = cm.fit(cold.data, SPEC, draws=10, previous=FIXTURES / "format_1.nc")
+    assert not refit.run.warm_started
+    assert "Starting cold" in caplog.text
+
+
+def test_a_foreign_netcdf_file_is_refused(tmp_path):
+    for attributes in ({}, {"format": "other", "format_version": "7b"}):
+        xr.Dataset({"rain": 1.0}, attrs=attributes).to_netcdf(
+            tmp_path / "model.nc", engine="h5netcdf"
+        )
+        with pytest.raises(cm.InputError, match="not a calmmm fit"):
+            cm.load(tmp_path)
+
+
+def test_an_absent_previous_fit_is_an_error(tmp_path):
+    result = command("fit", write_config(tmp_path), "--out", tmp_path, "--previous", "absent")
+    assert (result.exit_code, "--previous: absent: There is no such" in result.stderr) == (2, True)
+
+
+def test_an_absent_gpu_is_an_error(cold, monkeypatch):
+    monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind: [])
+    with pytest.raises(cm.InputError, match="sees no GPU"):
+        cm.fit(cold.data, SPEC, device="gpu")
+    assert cm.fit(cold.data, SPEC, draws=10).run.device == "cpu"
+
+
+def test_chains_in_one_batch_have_the_same_posterior(cold, monkeypatch):
+    """The path that a GPU takes. Where there is none, TensorFlow places it on the CPU."""
+    monkeypatch.setattr(inference, "find_device", lambda wanted: "gpu")
+    batched = cm.fit(cold.data, SPEC)
+    assert not batched.roi.equals(cold.roi)
+    assert_same_posterior(batched, cold)
+
+
+def test_a_fit_shows_names_as_text_in_a_notebook(cold):
+    columns = cold.data.columns.replace(channels={"<b>": "search", "tv": "tv"})
+    page = cm.fit(cm.read_data(MARKET.table, **dict(columns)), SPEC, draws=10)._repr_html_()
+    assert "FAILED" in page
+    assert "channels: &lt;b&gt;, tv" in page
