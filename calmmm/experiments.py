@@ -20,7 +20,7 @@ from calmmm.validation import Day, Frozen
 
 RESULTS = ("roi", "cost_per_kpi", "lift", "lift_percent")
 WORDS, DATES = ["name", "channel", "geos", "method"], ["start", "end", "measured_until"]
-IGNORED = "$|unnamed|note|comment"
+IGNORED = "$|unnamed|note|comment|remark|description"
 
 
 class Experiment(Frozen):
@@ -124,7 +124,7 @@ def _read_fields(source: Source, form: Format) -> pd.DataFrame:
     table = open_table(source, form, fields)
     usual = table.attrs.get("decimal")
     # Here a dash marks a column that does not apply to the row.
-    dashes = table.astype(TEXT).apply(lambda cells: cells.str.fullmatch(f"(?:{DASH}|(?i:n/a))"))
+    dashes = table.astype(TEXT).apply(lambda cells: cells.str.fullmatch(DASH))
     table = table.mask(dashes.fillna(False).astype(bool)).dropna(axis="columns", how="all")
     # A stray column is never passed over: `regions` for `geos` would change the test's meaning.
     for name in table.columns:
@@ -142,6 +142,9 @@ def _read_fields(source: Source, form: Format) -> pd.DataFrame:
         words["method"] = words["method"].str.lower()
     numbers = _without_percent_signs(table.drop(columns=[*words, *dates]))
     numbers = as_numbers(numbers, form.decimal, usual)
+    for name, cells in table.filter(["spend_change", "share"]).items():
+        remedy = "Give the figure: an empty cell here stands for a different kind of test."
+        refuse(cells, cells.notna() & numbers[name].isna(), "has {!r}", remedy)
     return pd.concat([words, _as_days(dates, form), numbers], axis="columns")
 
 

@@ -90,6 +90,7 @@ def test_overlaps_count_every_day_once(step, first, more):
         (with_cell("people", 7), "'people' changes on 2023-01-09"),
         (with_cell("frequency", 0), "'frequency' is zero though there is reach"),
         (pd.concat([TABLE, TABLE.iloc[[4]]]), "duplicate rows on 2023-01-09 in geo 'south'. Keep"),
+        (with_cell("region", "suoth"), "Geo 'suoth' has only 1 date.*misspelt"),
         (TABLE.drop(4), "no row on 2023-01-09 in geo 'south'"),
         (TABLE.drop([3, 4, 5]), "gap of 1 week.* between 2023-01-02 and 2023-01-16. Add"),
         (

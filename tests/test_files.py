@@ -260,6 +260,8 @@ def test_doubtful_lift_tests(tmp_path):
     assert str(lift_tests(tmp_path, text, date_order="dmy")[0].end) == "2023-04-02"
     with pytest.raises(cm.InputError, match="'se' has a percent sign in row 2"):
         lift_tests(tmp_path, text.replace("0.4", "20%"), date_order="dmy")
+    with pytest.raises(cm.InputError, match="'spend_change' has '#N/A' in row 1"):
+        cm.read_experiments(pd.DataFrame([WHEN | {"roi": 2, "se": 1, "spend_change": "#N/A"}]))
 
 
 def test_data_displays_with_text_escaped():

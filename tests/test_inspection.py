@@ -60,6 +60,12 @@ def test_each_check_flags_its_fault(name, table, words):
     assert words in check.advice
 
 
+def test_a_geo_with_few_dates_is_named():
+    table = TABLE[(TABLE["geo"] != "geo_03") | (WEEK >= 26)]
+    check = problems(table, COLUMNS | {"missing_kpi": "skip"})["missing_kpi"]
+    assert "geo_03 (25%)" in check.advice
+
+
 def test_a_named_event_is_no_outlier():
     assert not problems(times("revenue", 3), events={"fair": "2022-08-24"})
 

@@ -59,8 +59,8 @@ def as_dates(
         )
     if stated in whole:
         return whole[stated]
-    # Among cells that need no order, one that does was typed by another hand: assume nothing.
-    mixed = (readings["dmy"].eq(readings["mdy"]) & readings["dmy"].eq(readings["ymd"])).any()
+    # Among ISO dates, one in another style was typed by another hand: assume nothing of it.
+    mixed = column.astype(TEXT).str.match(r"\d{4}-").any()
     scores = {order: 0 if mixed else plausibility(dates) for order, dates in whole.items()}
     # A few gaps should be reported as gaps, not as doubt about the order.
     enough = next(level for level in (1, 0.8, 0) if max(scores.values()) >= level)

@@ -55,9 +55,12 @@ def check_kpi(table: pd.DataFrame, parts: Columns) -> None:
             f"them, or add `kpi_end: {dates[-1]:%Y-%m-%d}` to leave out the later rows."
         )
     for cell in (absent := table.index[table.isna().all(axis="columns")])[:1]:
+        rows = kpi.groupby("geo").count()
+        rare = f" Geo {rows.idxmin()!r} has only {rows.min()} date(s): is it misspelt?"
         raise InputError(
             f"There is a gap: no row {place(*cell)}, or an empty one ({len(absent)} in all). "
             f"Add the rows, or {SKIP}, as for a geo that starts late."
+            + (rare if rows.min() < len(dates) / 2 else "")
         )
     require_filled(table[[parts.kpi]], f"Fill it in, or {SKIP}.", parts)
 

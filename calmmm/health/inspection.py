@@ -23,6 +23,7 @@ MOST_SEASONAL = 0.8
 OUTLYING_DEVIATIONS = 8
 OUTLYING_RATIO = 10
 MOST_UNMATCHED = 0.01
+MOST_MISSING = 0.1
 TEST = "Vary the budget, or run a lift test."
 
 
@@ -44,6 +45,14 @@ def inspect_data(data: Data, spec: ModelSpec) -> list[Check]:
             *media.checks(),
             _check_kpi_outliers(data, spec, seen),
             _check_zero_kpi(data, seen),
+            _flag(
+                "missing_kpi",
+                pd.Series(data.unobserved.mean(axis=0), data.geos),
+                MOST_MISSING,
+                ".0%",
+                "Many dates have no KPI in {}, so the results there are partly estimates of what "
+                "would have been. Check the geo's spelling, or list it in `without_geos`.",
+            ),
             *_check_media_outliers(data),
             *_check_exposure(data),
         ]
