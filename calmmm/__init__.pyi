@@ -12,6 +12,7 @@ from .fitting import build_model as build_model
 from .fitting import fit as fit
 from .fitting import sample_prior as sample_prior
 from .health.inspection import check_data as check_data
+from .report.writing import write_report as write_report
 from .results import Fit as Fit
 from .results import load as load
 from .simulation.market import simulate as simulate

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import xarray as xr
 
 from calmmm.data.dataset import Data, make_read_only
+from calmmm.design.lift_tests import split_names
 from calmmm.design.regressors import BIAS
 from calmmm.spec import ModelSpec
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample:
-    """Draws from a prior or a posterior. docs/files.md describes `terms` and `draws`."""
+    """Draws from a prior or a posterior. docs/config.md describes `terms` and `draws`."""
 
     data: Data
     spec: ModelSpec
@@ -34,3 +35,12 @@ class Sample:
         tested = [name for name in self.data.channels if BIAS + name in self.terms["regressor"]]
         stated = self.draws["stated"].sel(prior=[f"effect[{BIAS}{name}]" for name in tested])
         return stated.rename(prior="channel").assign_coords(channel=tested)
+
+    @property
+    def untested_channels(self) -> list[str]:
+        """The paid channels whose ROI no lift test informs."""
+        paid, spec = self.data.paid_channels, self.spec
+        tested = {n for e in spec.experiments for n in split_names("channel", e.channel, paid)}
+        stated = {name: pair[1] for name in paid if (pair := spec.strength_prior(name))}
+        tested |= {name for name, prior in stated.items() if prior.measurements}
+        return [name for name in paid if name not in tested]

@@ -1,34 +1,57 @@
-"""The files in which a fit's answers are written."""
+"""The files in which answers are written."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from calmmm.analysis.analyzer import Analyzer
+from calmmm.errors import InputError
+from calmmm.planning.allocation import Allocation
+from calmmm.planning.request import Request
+from calmmm.report.page import Section
+from calmmm.report.writing import allocation_page, fit_page, headline_results
 from calmmm.results import Fit
 
 
-def write_results(fit: Fit, folder: Path) -> None:
+def write_results(
+    fit: Fit, folder: Path, sections: Sequence[Section] = (), request: Request | None = None
+) -> InputError | None:
+    """Write a fit's files. If the `request` for a plan is refused, return why: the fit stands."""
     fit.save(folder / "model.nc")
+    write_json({"passed": fit.health.passed, **fit.health.model_dump()}, folder / "health.json")
+    write_json(fit.run.model_dump(), folder / "run.json")
     analyzer = Analyzer(fit)
-    tables = {
-        "roi": analyzer.roi().summary(),
-        "marginal_roi": analyzer.marginal_roi().summary(),
-        "contribution": analyzer.contribution().summary(),
-        "priors": analyzer.priors().summary(),
-    }
-    if fit.spec.experiments:
-        tables["experiments"] = analyzer.experiments().summary()
-    if fit.bias.size:
-        tables["history_bias"] = analyzer.history_bias().summary()
-    for name, table in tables.items():
-        write_csv(table, folder / f"{name}.csv")
-    health = {"passed": fit.health.passed, **fit.health.model_dump()}
-    for name, record in {"health": health, "run": fit.run.model_dump()}.items():
-        (folder / f"{name}.json").write_text(json.dumps(record, indent=2) + "\n")
+    results = headline_results(analyzer)
+    for name, result in {**results, "priors": analyzer.priors()}.items():
+        write_csv(result.summary(), folder / f"{name}.csv")
+    by_period = analyzer.contribution(by=["period", "geo"]).summary().drop(columns="share")
+    write_csv(_dates_first(by_period), folder / "by_period.csv")
+    fit_page(analyzer, results, sections).write(folder / "report.html")
+    try:
+        if request is not None:
+            write_allocation(analyzer.optimize(**dict(request)), folder)
+    except InputError as refusal:
+        return refusal
+    return None
+
+
+def write_allocation(allocation: Allocation, folder: Path) -> None:
+    write_csv(allocation.summary(), folder / "allocation.csv")
+    write_json(allocation.record(), folder / "optimization.json")
+    allocation_page(allocation).write(folder / "optimization.html")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """With a quote ahead of any text that a spreadsheet would run as a formula."""
     table.reset_index().replace(r"^([=+\-@\t\r])", r"'\1", regex=True).to_csv(path, index=False)
+
+
+def write_json(record: dict, path: Path) -> None:
+    path.write_text(json.dumps(record, indent=2) + "\n")
+
+
+def _dates_first(table: pd.DataFrame) -> pd.DataFrame:
+    name, *place = table.index.names
+    return table.reset_index().sort_values(place, kind="stable").set_index([*place, name])

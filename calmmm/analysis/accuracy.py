@@ -1,60 +1,152 @@
-"""How well the model predicts the cells that it saw, and those held out from it."""
+"""How well the model predicts the cells that it saw, and those that it did not."""
 
-import math
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+import xarray as xr
+from scipy import special
 
-from calmmm.analysis.effects import linear_predictor
-from calmmm.analysis.estimates import LEVEL
-from calmmm.design.scales import cell_mask
+from calmmm import diagnostics
+from calmmm.analysis.estimates import LEVEL, SAMPLE, Estimate, interval
+from calmmm.analysis.predictions import accept_plan
+from calmmm.analysis.questions import Questions
+from calmmm.charts import rows
+from calmmm.data.dataset import Data
+from calmmm.data.tables import Source
+from calmmm.design.scales import cell_mask, hidden_cells, ignored_cells
 from calmmm.draws import Sample
+from calmmm.errors import InputError
+from calmmm.evaluation.batches import Batch, gather, thin, thin_for
+from calmmm.evaluation.forecast import with_forecast
+from calmmm.evaluation.likelihoods import log_likelihoods
+from calmmm.evaluation.patterns import PATTERNS, patterns
+from calmmm.evaluation.predictor import Predictor
+from calmmm.evaluation.timeline import continue_table, rows_of
 
 # Enough for these averages over many cells, and few enough to hold every cell's draws at once.
 DRAWS = 400
+UNRELIABLE_TAIL = 0.7
 
 
-def accuracy(sample: Sample) -> pd.DataFrame:
-    data, spec = sample.data, sample.spec
-    sizes = sample.draws.sizes
-    draws = sample.draws.thin(draw=math.ceil(sizes["chain"] * sizes["draw"] / DRAWS))
-    linear = np.concatenate(linear_predictor(sample, draws))
-    noise = np.concatenate(draws["noise"].to_numpy())[:, None]
-    if spec.likelihood == "student_t":
-        freedom = (
-            draws["stated"].sel(prior="degrees_of_freedom[noise]").to_numpy().reshape(-1, 1, 1)
+@dataclass(frozen=True, eq=False, repr=False)
+class LeaveOneOut:
+    pointwise: xr.Dataset
+    """By date and geo: the `log_density` of a cell left out, and `pareto_k`. NaN if hidden."""
+
+    def summary(self) -> pd.Series:
+        density = self.pointwise["log_density"]
+        return pd.Series(
+            {
+                "elpd": density.sum().item(),
+                "se": np.sqrt(density.count() * density.var()).item(),
+                "cells": density.count().item(),
+                "unreliable_cells": (self.pointwise["pareto_k"] > UNRELIABLE_TAIL).sum().item(),
+            }
         )
-        predictive = stats.t(freedom, linear, noise)
-    else:
-        predictive = stats.norm(linear, noise)
 
-    is_log = spec.outcome == "log"
-    to_kpi = np.exp if is_log else np.asarray
-    left_out, held_out = cell_mask(data, spec.leave_out), cell_mask(data, spec.holdout)
-    actual = np.where(left_out, np.nan, data["kpi"])
-    with np.errstate(divide="ignore", invalid="ignore"):  # A KPI of zero has no log or percentage.
-        linked = np.log(actual) if is_log else actual
-        error = actual - to_kpi(linear).mean(axis=0)
-        percentage = np.abs(error / actual)
-    tails = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
-    lower, upper = to_kpi(np.quantile(predictive.rvs(random_state=0), tails, axis=0))
-    density = (
-        special.logsumexp(predictive.logpdf(linked), axis=0, b=1 / len(linear)) - is_log * linked
-    )
+    def __repr__(self) -> str:
+        return f"Leave-one-out log density of the KPI\n{self.summary().round(1).to_string()}"
 
-    groups = {"training": ~held_out & ~left_out, "held out": held_out & ~left_out}
-    rows = {
-        name: {
-            "cells": cells.sum(),
-            "r_squared": 1 - np.mean(error[cells] ** 2) / actual[cells].var(),
-            "mape": percentage[cells].mean(),
-            "wmape": np.abs(error[cells]).sum() / np.abs(actual[cells]).sum(),
-            "coverage": ((lower <= actual) & (actual <= upper))[cells].mean(),
-            "interval_width": (upper - lower)[cells].mean(),
-            "log_density": density[cells].mean(),
+
+class Accuracy(Questions):
+    def accuracy(self, table: Source | Data | None = None, national: bool = False) -> pd.DataFrame:
+        """How well the KPI is predicted: in training, where held out, and in a table's new periods.
+
+        With `national`, each date's geos are summed first.
+        """
+        sample, data, spec = thin(self.fit, DRAWS), self.fit.data, self.fit.spec
+        groups = {
+            "training": ~hidden_cells(data, spec),
+            "held out": cell_mask(data, spec.holdout) & ~ignored_cells(data, spec),
         }
-        for name, cells in groups.items()
-        if cells.any()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index")
+        if table is not None:
+            plan, _ = accept_plan(table, data, usual=False)
+            sample = with_forecast(sample, continue_table(data, rows_of(plan, data).stop, plan))
+            groups = {"new": np.isfinite(Predictor(sample).observed)}
+            groups["new"][: len(data.dates)] = False
+            if not groups["new"].any():
+                raise InputError(f"The table has no KPI after {data.dates[-1]:%Y-%m-%d} to score.")
+        scores = _scores(sample, {n: cells for n, cells in groups.items() if cells.any()}, national)
+        return pd.DataFrame.from_dict(scores, orient="index")
+
+    def predictive_checks(self) -> Estimate:
+        """Traits of the KPI and its residuals, beside the same in data that the model simulates.
+
+        `p_value` is the share of simulations at least as high. Near 0 or 1, the model misses it.
+        """
+        sample = thin(self.fit, DRAWS)
+        observed, simulated = np.moveaxis(gather(sample, patterns(sample)), 2, 0)
+        facts = {"observed": observed.mean((0, 1)), "p_value": (simulated >= observed).mean((0, 1))}
+        coords = {"name": list(PATTERNS), **{name: ("name", a) for name, a in facts.items()}}
+        draws = xr.DataArray(simulated, coords, [*SAMPLE, "name"]).dropna("name")
+        columns = ("observed", "median", "lower", "upper", "p_value")
+        return self._estimate("Predictive checks", draws, columns, rows.replications)
+
+    def loo(self) -> LeaveOneOut:
+        """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""
+        data, seen = self.fit.data, ~hidden_cells(self.fit.data, self.fit.spec)
+        by_draw = np.vstack(list(log_likelihoods(thin_for(self.fit, seen.size))))
+        found = np.full((2, *seen.shape), np.nan)
+        found[:, seen] = diagnostics.leave_one_out(by_draw[:, seen])
+        density, shape = (data.arrays["kpi"].copy(data=values) for values in found)
+        return LeaveOneOut(xr.Dataset({"log_density": density, "pareto_k": shape}))
+
+    def to_arviz(self) -> object:
+        """For ArviZ's plots and LOO. The KPI is by `cell`, and draws are thinned if it is large."""
+        data, seen = self.fit.data, ~hidden_cells(self.fit.data, self.fit.spec)
+        sample = thin_for(self.fit, seen.size)
+        predictor, (periods, geos) = Predictor(sample), np.nonzero(seen)
+        cells = {"cell": np.arange(len(periods))}
+        cells |= {"date": ("cell", data["date"][periods]), "geo": ("cell", data["geo"][geos])}
+
+        def by_cell(values: np.ndarray) -> xr.Dataset:
+            leading = {name: sample.draws[name] for name in SAMPLE if values.ndim > 2}
+            return xr.Dataset({"kpi": ([*leading, "cell"], values[..., seen])}, leading | cells)
+
+        groups = {
+            "posterior": sample.draws.assign(roi=sample.roi.rename(channel="paid_channel")),
+            "posterior_predictive": by_cell(gather(sample, predictor.simulate)),
+            "log_likelihood": by_cell(log_likelihoods(sample)),
+            "observed_data": by_cell(data["kpi"]),
+        }
+        if statistics := getattr(sample, "statistics", None):
+            groups["sample_stats"] = statistics.sel(draw=sample.draws["draw"])
+        return diagnostics.as_inference_data(groups)
+
+
+def _scores(sample: Sample, groups: dict[str, np.ndarray], national: bool) -> dict[str, dict]:
+    predictor = Predictor(sample)
+
+    def compute(batch: Batch) -> np.ndarray:
+        linear = predictor.linear(batch)
+        kpi = predictor.to_kpi(np.stack([linear, linear + predictor.noise(batch)], axis=1))
+        density = predictor.log_density(batch, predictor.observed - linear)
+        return np.concatenate([kpi, density[:, None]], axis=1)
+
+    computed = gather(sample, compute)
+    expected, simulated, density = computed.reshape(-1, *computed.shape[2:]).swapaxes(0, 1)
+    density = special.logsumexp(density, axis=0, b=1 / len(density))
+    density -= predictor.is_log * predictor.observed
+
+    def score(cells: np.ndarray) -> dict[str, float]:
+        actual, mean, draws = (
+            np.sum(array, -1, where=cells)[..., cells.any(axis=1)]
+            if national
+            else array[..., cells]
+            for array in (sample.data["kpi"], expected.mean(axis=0), simulated)
+        )
+        _, lower, upper = np.quantile(draws, list(interval(LEVEL).values()), axis=0)
+        error = np.abs(actual - mean)
+        with np.errstate(divide="ignore", invalid="ignore"):  # A KPI of zero has no percentage.
+            return {
+                "cells": len(actual),
+                "r_squared": 1 - np.mean(error**2) / actual.var(),
+                "mape": np.mean(error / np.abs(actual)),
+                "wmape": error.sum() / np.abs(actual).sum(),
+                "coverage": np.mean((lower <= actual) & (actual <= upper)),
+                "interval_width": np.mean(upper - lower),
+                **({} if national else {"log_density": density[cells].mean()}),
+            }
+
+    return {name: score(cells) for name, cells in groups.items()}

@@ -8,6 +8,7 @@ import xarray as xr
 
 from calmmm.analysis.estimates import LEVEL, Tabular, describe, interval
 from calmmm.charts.priors import densities
+from calmmm.charts.theme import Look
 from calmmm.data.dataset import Data
 from calmmm.design.building import build_design
 from calmmm.errors import require_known
@@ -52,7 +53,7 @@ class Priors(Tabular):
             )
             if subject in (subjects or about)
         }
-        return densities(panels, self.title, self.health)
+        return densities(panels, Look(self.title, self.health))
 
     def _priors(self) -> list[Prior]:
         return [Prior.model_validate_json(text) for text in self.terms["belief"].to_numpy()]

@@ -2,22 +2,27 @@
 
 import html
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+import altair as alt
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from calmmm import diagnostics
+from calmmm.charts import bands, rows, scatter
+from calmmm.charts.theme import Look, Plot
 from calmmm.errors import InputError
 from calmmm.health.verdict import Health
 
-if TYPE_CHECKING:
-    import altair as alt
-
 SAMPLE = ["chain", "draw"]
 LEVEL = 0.9
+STATISTICS = ("mean", "sd", "median", "lower", "upper")
+EXACT_MEAN = "exact_mean"
+"""A coordinate of draws that were thinned to save memory: the mean over all of them."""
+SHOWN_ROWS, BLOCK = 60, 2000
 
 
 def interval(level: float) -> dict[str, float]:
@@ -28,17 +33,24 @@ def interval(level: float) -> dict[str, float]:
 
 
 def describe(draws: xr.DataArray, level: float) -> xr.Dataset:
-    quantiles = interval(level)
-    return xr.Dataset(
-        {
-            "mean": draws.mean(SAMPLE, skipna=False),
-            "sd": draws.std(SAMPLE, ddof=1, skipna=False),
-            **{
-                n: draws.quantile(q, SAMPLE, skipna=False).drop_vars("quantile")
-                for n, q in quantiles.items()
-            },
-        }
+    """The `STATISTICS`, over the first two dimensions."""
+    template, quantiles = (
+        draws[0, 0].drop_vars(SAMPLE, errors="ignore"),
+        list(interval(level).values()),
     )
+    flat = draws.to_numpy().reshape(-1, template.size)
+    found = np.empty((len(STATISTICS), template.size))
+    # A block at a time, since sorting takes a copy.
+    for first in range(0, template.size, BLOCK):
+        block = np.sort(flat[:, first : first + BLOCK].T.astype(float, order="C"))
+        spread = block.std(axis=1, ddof=1)
+        ordered = np.quantile(block, quantiles, axis=1, overwrite_input=True)
+        found[:, first : first + BLOCK] = [block.mean(axis=1), spread, *ordered]
+    shaped = (template.copy(data=values.reshape(template.shape)) for values in found)
+    described = xr.Dataset(dict(zip(STATISTICS, shaped, strict=True)))
+    if EXACT_MEAN in draws.coords:
+        return described.drop_vars("mean").reset_coords(EXACT_MEAN).rename({EXACT_MEAN: "mean"})
+    return described
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,42 +59,105 @@ class Tabular(ABC):
 
     title: str
     health: Health
+    notes: Sequence[str] = field(default=(), kw_only=True)
+    """What was assumed, and what to beware of."""
 
     @abstractmethod
     def summary(self, level: float = LEVEL) -> pd.DataFrame:
         """A table, with equal-tailed intervals that hold `level` of the probability."""
 
+    @abstractmethod
+    def chart(self) -> alt.TopLevelMixin: ...
+
     def __repr__(self) -> str:
-        return f"{self._heading}\n{self.summary().to_string(float_format=_readable)}"
+        table = self.summary().to_string(float_format=readable, max_rows=SHOWN_ROWS)
+        return "\n".join([*self._heading, table, *self.notes])
 
     def _repr_html_(self) -> str:
-        heading = html.escape(self._heading).replace("\n", "<br>")
-        return f"<p><b>{heading}</b></p>{self.summary().to_html(float_format=_readable)}"
+        heading, notes = ("<br>".join(map(html.escape, t)) for t in (self._heading, self.notes))
+        table = self.summary().to_html(float_format=readable, max_rows=SHOWN_ROWS)
+        return f"<p><b>{heading}</b></p>{table}<p>{notes}</p>"
 
     @property
-    def _heading(self) -> str:
-        return self.title if self.health.passed else f"{self.health.verdict}\n{self.title}"
+    def _heading(self) -> list[str]:
+        return [self.title] if self.health.passed else [self.health.verdict, self.title]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(Tabular):
-    """`draws` are by chain, draw and one or more labels. Facts about a label are coordinates."""
+    """`draws` are by chain, draw and their labels. Facts about a label are coordinates."""
 
     draws: xr.DataArray
-    columns: Sequence[str]
-    """Of the summary: coordinates of `draws`, statistics, `ess` and `r_hat`."""
-    plot: Callable[["Estimate", float], "alt.TopLevelMixin"]
+    columns: Sequence[str] = STATISTICS
+    """Of the summary: coordinates of `draws`, statistics, `probability`, `ess` and `r_hat`."""
+    plot: Plot = rows.intervals
+    channels: Sequence[str] = ()
+    """All of the table's, which fixes their colours."""
 
     def summary(self, level: float = LEVEL) -> pd.DataFrame:
         statistics = describe(self.draws, level)
+        statistics["probability"] = statistics["mean"]
         if "ess" in self.columns:
             statistics["ess"] = diagnostics.bulk_ess(self.draws)
             statistics["r_hat"] = diagnostics.r_hat(self.draws)
-        return statistics.to_dataframe()[list(self.columns)]
+        return statistics.to_dataframe(self.draws.dims[2:])[list(self.columns)]
 
-    def chart(self, level: float = LEVEL) -> "alt.TopLevelMixin":
-        return self.plot(self, level)
+    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
+        return self.plot(self._charted(level), Look(self.title, self.health, level, self.channels))
+
+    def above(self, threshold: float = 1) -> Self:
+        """The probability of exceeding a value. An ROI in revenue breaks even at 1 / margin."""
+        title = f"{self._metric}: the chance of over {threshold:g}"
+        return self._chance(title, self.draws > threshold)
+
+    def beats(self) -> Self:
+        """For each pair of channels, the probability that the first one's value is the greater."""
+        draws, label = self.draws.reset_coords(drop=True), self.draws.dims[2]
+        rivals = draws.rename({label: "rival"})
+        wins = (draws > rivals).where(draws[label] != rivals["rival"])
+        return self._chance(f"{self._metric}: which is greater?", wins)
+
+    def ranks(self) -> Self:
+        """Each row's place among the others, where 1 is the greatest."""
+        places = (-self.draws).argsort(axis=2).argsort(axis=2) + 1
+        draws = places.where(self.draws.notnull()).reset_coords(drop=True)
+        plot = bands.over_time if "date" in draws.dims else rows.intervals
+        return replace(
+            self, title=f"{self._metric}: rank", draws=draws, columns=STATISTICS, plot=plot
+        )
+
+    def against(self, other: Self, level: float = LEVEL) -> alt.TopLevelMixin:
+        """A chart of this metric, upward, against another of the same channels."""
+        self._require_one_label()
+        own, others = (
+            estimate._charted(level).set_index("label")[list(interval(level))]
+            for estimate in (self, other)
+        )
+        table = own.join(others.add_prefix("other_"), how="inner").reset_index()
+        look = Look("Two measures of each channel", self.health, level, self.channels)
+        return scatter.crosses(table, look, across=other.title, up=self.title)
+
+    @property
+    def _metric(self) -> str:
+        return self.title.split(":")[0]
+
+    def _require_one_label(self) -> None:
+        if self.draws.ndim != 3:
+            raise InputError("This takes one value for each channel. Leave out `by`.")
+
+    def _charted(self, level: float) -> pd.DataFrame:
+        """With what the rows are of as `label`, and any second dimension of names as `group`."""
+        table = describe(self.draws, level).to_dataframe(self.draws.dims[2:])
+        if "probability" in self.columns:
+            table = table[["mean"]].rename(columns={"mean": "probability"})
+        names = {"channel": "label", "name": "label", "evidence": "group"}
+        return table.reset_index().rename(columns=names)
+
+    def _chance(self, title: str, events: xr.DataArray) -> Self:
+        self._require_one_label()
+        draws = events.reset_coords(drop=True)
+        return replace(self, title=title, draws=draws, columns=["probability"], plot=rows.chances)
 
 
-def _readable(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:#.4g}"
+def readable(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 or number == 0 else f"{number:#.4g}"

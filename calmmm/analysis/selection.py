@@ -1,50 +1,143 @@
-"""The part of a table that a question is about."""
+"""The part of a table that a question is about, and how finely it is answered."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
+from calmmm.analysis.estimates import SAMPLE
 from calmmm.data.dataset import Data
-from calmmm.errors import InputError, require_known
+from calmmm.errors import InputError, located, require_known
 
 Names = str | Sequence[str] | None
+SPANS = ("period", "month", "quarter", "year")
 
 
-class Selecting(TypedDict, total=False):
-    channels: Names
+class Cells(TypedDict, total=False):
     geos: Names
     start: object
     end: object
 
 
+class Slicing(Cells, total=False):
+    by: Names
+
+
+class Selecting(Slicing, total=False):
+    channels: Names
+    groups: Mapping[str, Sequence[str]]
+
+
 @dataclass(frozen=True)
 class Selection:
+    """Totals are by window of dates, name and geo. Without `by`, there is one window and geo."""
+
     data: Data
     channels: Names = None
     geos: Names = None
     start: object = None
     end: object = None
+    by: Names = None
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def in_dates(self) -> np.ndarray:
         return self.data.window(self.start, self.end)
 
-    @property
+    @cached_property
     def in_geos(self) -> np.ndarray:
-        return np.isin(self.data.geos, _chosen("geo", self.geos, self.data.geos))
+        return np.isin(self.data.geos, chosen("geo", self.geos, self.data.geos))
+
+    @cached_property
+    def span(self) -> str | None:
+        """The length of each window, if the dates are split."""
+        spans = [name for name in self._splits if name in SPANS]
+        if len(spans) > 1:
+            raise InputError(f"`by` takes one of {', '.join(SPANS)}, and `geo`. Choose one.")
+        return spans[0] if spans else None
 
     @property
-    def cells(self) -> np.ndarray:
-        return np.outer(self.in_dates, self.in_geos)
+    def by_geo(self) -> bool:
+        return "geo" in self._splits and not self.data.is_national
 
-    def among(self, known: list[str], kind: str = "channel") -> list[str]:
-        """The chosen channels, which must be among `known`."""
-        return _chosen(kind, self.channels, known)
+    @cached_property
+    def windows(self) -> pd.Series:
+        """The number of each window's first period, by the window's date."""
+        numbers = np.flatnonzero(self.in_dates)
+        dates = self.data.dates[numbers]
+        if self.span not in (None, "period"):
+            dates = dates.to_period(str(self.span)[0].upper()).start_time
+        return pd.Series(numbers, dates)[~dates.duplicated()][: None if self.span else 1]
+
+    def masks(self) -> list[np.ndarray]:
+        """Which periods are in each window."""
+        number = np.searchsorted(self.windows, np.arange(len(self.in_dates)), side="right") - 1
+        return [self.in_dates & (number == index) for index in range(len(self.windows))]
+
+    def count_values(self, names: int) -> int:
+        return len(self.windows) * names * (int(self.in_geos.sum()) if self.by_geo else 1)
+
+    def total(self, cells: np.ndarray, worth: np.ndarray | float = 1.0) -> np.ndarray:
+        """Of (..., date, name, geo), with each cell weighted by its `worth`."""
+        weights = (worth * np.outer(self.in_dates, self.in_geos))[..., None]
+        by_date = (cells * weights.mT)[..., self.in_geos] if self.by_geo else cells @ weights
+        if self.span == "period":
+            return by_date[..., self.in_dates, :, :]
+        return np.add.reduceat(by_date, self.windows.to_numpy(), axis=-3)
+
+    def over_geos(self, values: np.ndarray) -> np.ndarray:
+        return values[..., self.in_geos] if self.by_geo else values @ self.in_geos[:, None]
+
+    def label(
+        self, totals: np.ndarray, names: Sequence[str], dimension: str = "channel"
+    ) -> xr.DataArray:
+        """Totals, of draws or of the table, with groups summed and the chosen names kept."""
+        members = self._members(list(names))
+        if list(members) != list(names):
+            totals = np.array([np.isin(names, group) for group in members.values()]) @ totals
+        coords = {
+            "date": self.windows.index,
+            dimension: list(members),
+            "geo": np.array(self.data.geos)[self.in_geos],
+        }
+        unsplit = {"date": 0} if self.span is None else {}
+        unsplit |= {} if self.by_geo else {"geo": 0}
+        leading = SAMPLE if totals.ndim == len(SAMPLE) + len(coords) else []
+        array = xr.DataArray(totals, dims=[*leading, *coords]).isel(unsplit)
+        array = array.assign_coords({name: coords[name] for name in coords if name not in unsplit})
+        return array.transpose(*leading, dimension, ...)
+
+    def among(self, array: xr.DataArray, kind: str = "channel") -> xr.DataArray:
+        """The rows of the chosen channels, which must all be there."""
+        if self.channels is None:
+            return array
+        dimension = "channel" if "channel" in array.dims else "name"
+        return array.sel({dimension: chosen(kind, self.channels, list(array.indexes[dimension]))})
+
+    @property
+    def _splits(self) -> list[str]:
+        return chosen("`by`", self.by, [*SPANS, "geo"]) if self.by else []
+
+    def _members(self, names: list[str]) -> dict[str, list[str]]:
+        """Each row's names. A group stands where its first member would."""
+        row_of = dict(zip(names, names, strict=True))
+        for group, listed in self.groups.items():
+            with located(f"Group {group!r}"):
+                members = chosen("channel", listed, [n for n in names if n in self.data.channels])
+                if group in set(names) - set(members):
+                    raise InputError("Another row has this name. Rename the group.")
+                for name in members:
+                    if row_of[name] != name:
+                        raise InputError(f"{name!r} is in {row_of[name]!r} too. Keep it in one.")
+                    row_of[name] = group
+        return {row: [name for name in names if row_of[name] == row] for row in row_of.values()}
 
 
-def _chosen(kind: str, names: Names, known: list[str]) -> list[str]:
+def chosen(kind: str, names: Names, known: list[str]) -> list[str]:
     if names is None:
         return known
     listed = [names] if isinstance(names, str) else list(dict.fromkeys(names))

@@ -6,15 +6,23 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from calmmm.charts.theme import BLUE, NUMBER_AXIS, WIDTH, compare, finish
-from calmmm.health.verdict import Health
+from calmmm.charts.theme import (
+    BLUE,
+    IN_ORDER,
+    NUMBER_AXIS,
+    PANEL_WIDTH,
+    WIDTH,
+    Look,
+    compare,
+    source,
+)
 from calmmm.priors import Prior, log_normal
 
 POINTS = 60
 
 
 def densities(
-    panels: dict[str, tuple[Prior, xr.DataArray | None]], title: str, health: Health
+    panels: dict[str, tuple[Prior, xr.DataArray | None]], look: Look
 ) -> alt.TopLevelMixin:
     """Each prior's density, with that of its posterior draws if there are any."""
     curves = []
@@ -30,34 +38,31 @@ def densities(
             density = mass / np.maximum(np.diff(edges), 1e-300)
             values = (edges[1:] + edges[:-1]) / 2
             curves.append(
-                {
-                    "panel": panel,
-                    "kind": kind,
-                    "value": values.tolist(),
-                    "density": density.tolist(),
-                }
+                pd.DataFrame(
+                    {
+                        "order": len(curves),
+                        "panel": panel,
+                        "kind": kind,
+                        "value": values,
+                        "density": density,
+                    }
+                )
             )
-    table = pd.DataFrame(curves)
+    table = pd.concat(curves)
+    header = alt.Header(labelExpr="truncate(datum.value, 44, 'center')", labelFontSize=11)
     chart = (
-        # A row for each curve, not each point, keeps any number of priors under Altair's limit.
-        alt.Chart(table, width=220, height=70)
-        .transform_flatten(["value", "density"])
+        alt.Chart(source(table), width=PANEL_WIDTH, height=70)
         .mark_area(opacity=0.5, line=True)
         .encode(
             alt.X("value:Q", title=None, axis=NUMBER_AXIS),
             alt.Y("density:Q", axis=None, stack=None),
             compare("kind", sorted(set(table["kind"]))),
-            alt.Facet(
-                "panel:N",
-                columns=3,
-                title=None,
-                header=alt.Header(labelLimit=230, labelAnchor="start"),
-            ),
             tooltip=["panel:N", "kind:N", alt.Tooltip("value:Q", format=",.3r")],
         )
+        .facet(alt.Facet("panel:N", title=None, sort=IN_ORDER, header=header), columns=3)
         .resolve_scale(x="independent", y="independent")
     )
-    return finish(chart, title, "Density, in the unit of each quantity", health)
+    return look.finish(chart, "Density, in the unit of each quantity")
 
 
 def explore_prior(mean: float = 2.0, sd: float = 1.0) -> alt.TopLevelMixin:
@@ -90,6 +95,5 @@ def explore_prior(mean: float = 2.0, sd: float = 1.0) -> alt.TopLevelMixin:
         text=reading, x=WIDTH, y=8, align="right", size=13
     )
     chart = (curve + label).add_params(*sliders, *derived)
-    return finish(
-        chart, "What does this prior say?", "Move the sliders until it matches your belief"
-    )
+    look = Look("What does this prior say?")
+    return look.finish(chart, "Move the sliders until it matches your belief")

@@ -36,7 +36,7 @@ def find_baseline(
     assumptions, deviations = [_size("noise", "noise", preset.noise)], []
     national_precision = 1 / rough_noise_variance(scales.kpi.mean(axis=1))
 
-    bases = _cycles(data, spec)
+    bases = cycles(data, spec, periods)
     for name, waves in bases.items():
         assumptions.append(_size(f"{name}_size", name, default("HalfNormal", 0.5)))
         # Halved, because the trend can explain part of a wave.
@@ -109,19 +109,19 @@ def _interpolation(periods: int, knots: int) -> np.ndarray:
     return np.transpose([np.interp(np.arange(periods), places, row) for row in np.eye(knots)])
 
 
-def _cycles(data: Data, spec: ModelSpec) -> dict[str, np.ndarray]:
-    calendar, periods = data.calendar, np.arange(len(data.dates))
+def cycles(data: Data, spec: ModelSpec, length: int) -> dict[str, np.ndarray]:
+    """The waves of the season and the weekdays, over `length` periods from the table's first."""
+    calendar, periods = data.calendar, np.arange(length)
     middays = calendar.start(periods).astype(int) + calendar.lengths(periods) / 2
     learned = preset_of(spec).baseline == "trend"
     harmonics = spec.seasonality
     if harmonics is None:
-        harmonics = YEARLY_HARMONICS[calendar.period] * (
-            learned and len(periods) * calendar.days >= 364
-        )
-    cycles = {"season": _waves(middays / 365.25, harmonics)} if harmonics else {}
+        has_a_year = len(data.dates) * calendar.days >= 364
+        harmonics = YEARLY_HARMONICS[calendar.period] * (learned and has_a_year)
+    found = {"season": _waves(middays / 365.25, harmonics)} if harmonics else {}
     if learned and calendar.period == "day":
-        cycles["weekday"] = _waves(middays / 7, 3)
-    return cycles
+        found["weekday"] = _waves(middays / 7, 3)
+    return found
 
 
 def _waves(phase: np.ndarray, harmonics: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from calmmm.design.curves import ChannelDesign, count_lags
 from calmmm.design.lift_tests import LiftTest
 from calmmm.design.plans import recorded_plan
 from calmmm.design.regressors import find_regressors
-from calmmm.design.scales import find_scales
+from calmmm.design.scales import effect_base, find_scales
 from calmmm.design.strengths import find_strength
 from calmmm.design.terms import record_terms
 from calmmm.design.variation import drift_waves, find_variation
@@ -55,7 +55,7 @@ def build_design(data: Data, spec: ModelSpec) -> Design:
     deviations += variations
 
     waves = drift_waves(data, spec)
-    base = data["kpi"].clip(min=0) if spec.outcome == "log" else np.ones_like(scales.kpi)
+    base = effect_base(data, spec)
     latent = scales.hidden & (spec.likelihood == "normal")
     contrast_channels, calibration = line_up(scales, strengths, tests, waves, base)
     terms = record_terms(

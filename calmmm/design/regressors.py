@@ -8,13 +8,13 @@ from calmmm.data.dataset import Data
 from calmmm.design.assumptions import Assumption, default
 from calmmm.design.lift_tests import LiftTest
 from calmmm.design.presets import preset_of
-from calmmm.design.scales import Scales
+from calmmm.design.scales import Scales, geo_mask
 from calmmm.design.strengths import default_roi_prior
-from calmmm.errors import InputError, located, require_known
+from calmmm.errors import InputError, located
 from calmmm.priors import Prior
-from calmmm.spec import ModelSpec
+from calmmm.spec import Cells, ModelSpec
 
-BIAS, BEND = "bias of ", "bend in the bias of "
+BIAS, BEND, OFFSET = "bias of ", "bend in the bias of ", "offset for "
 
 
 class Regressor(NamedTuple):
@@ -84,19 +84,27 @@ def _variable(data: Data, spec: ModelSpec, scales: Scales, name: str, raw: np.nd
     return Regressor(effect, values, off, np.full(geos, 1 / geos), slack=1 / (geos * width**2))
 
 
+def event_days(data: Data, days: tuple[Cells, ...]) -> np.ndarray:
+    """By date and geo: the part of each period that an event's days fill."""
+    periods, filled = np.arange(len(data.dates)), np.zeros_like(data["kpi"])
+    for cells in days:
+        in_dates = data.calendar.overlap(periods, cells.start, cells.end)
+        filled += np.outer(in_dates, geo_mask(data.geos, cells.geos))
+    return filled.clip(max=1)
+
+
 def _event(data: Data, spec: ModelSpec, scales: Scales, name: str, taken: list[str]) -> Regressor:
-    """A control that is the part of each period that the event's days fill."""
-    periods, days = np.arange(len(data.dates)), np.zeros_like(scales.kpi)
     with located(f"events.{name}"):
-        for cells in spec.events[name]:
-            require_known("geo", cells.geos, data.geos)
-            in_geos = np.isin(data.geos, cells.geos or data.geos)
-            days += np.outer(data.calendar.overlap(periods, cells.start, cells.end), in_geos)
+        days = event_days(data, spec.events[name])
         if name in taken + data.channels:
             raise InputError("A column or a channel has this name. Rename the event.")
-        if not np.ptp(days.clip(max=1), axis=0).any():
+        if not np.ptp(days, axis=0).any():
             raise InputError("It covers none of the table's dates, or all. Correct or remove it.")
-    return _variable(data, spec, scales, name, days.clip(max=1))
+    return _variable(data, spec, scales, name, days)
+
+
+def bias_prior(data: Data) -> Prior:
+    return default("StudentT", 3, 0, default_roi_prior(data).mean())
 
 
 def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) -> list[Regressor]:
@@ -112,8 +120,7 @@ def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) 
         tested |= {index for index, pair in enumerate(stated) if pair and pair[1].measurements}
     usual = data["spend"] - sum(test.departure_from_usual_spend() for test in tests)
     worth = data["revenue_per_kpi"].mean(axis=0) * scales.kpi_slope
-    unit = default_roi_prior(data).mean()
-    prior, spread = default("StudentT", 3, 0, unit), default("HalfNormal", unit)
+    prior, spread = bias_prior(data), default("HalfNormal", default_roi_prior(data).mean())
     regressors = []
     for channel in sorted(tested & set(map(data.channels.index, data.paid_channels))):
         spend, name = usual[:, channel].clip(min=0), data.channels[channel]
@@ -137,6 +144,4 @@ def _offset(test: LiftTest, scales: Scales) -> Regressor:
     cells = test.measured_cells()
     unit = cells.max(axis=0).astype(bool) @ scales.kpi_slope
     prior = default("Normal", 0, 10 * unit)
-    return Regressor(
-        _effect(f"offset for {test.name}", "KPI in the tested cells", prior, unit), cells
-    )
+    return Regressor(_effect(OFFSET + test.name, "KPI in the tested cells", prior, unit), cells)

@@ -1,5 +1,6 @@
 """The units that the model works in, all taken from the data."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +28,7 @@ class Scales(NamedTuple):
 
 def find_scales(data: Data, spec: ModelSpec) -> Scales:
     scaling, population = preset_of(spec).scaling, data["population"]
-    with located("leave_out"):
-        hidden = cell_mask(data, spec.leave_out) | data.unobserved
-    with located("holdout"):
-        hidden |= cell_mask(data, spec.holdout)
+    hidden = hidden_cells(data, spec)
     if (~hidden).sum(axis=0).min() < 2:
         raise InputError("`leave_out` and `holdout` leave a geo with nothing to fit. Narrow them.")
     # Meridian's scales count hidden cells. Ours must not: a lockdown would distort them.
@@ -58,13 +56,34 @@ def find_scales(data: Data, spec: ModelSpec) -> Scales:
     )
 
 
+def hidden_cells(data: Data, spec: ModelSpec) -> np.ndarray:
+    with located("holdout"):
+        held_out = cell_mask(data, spec.holdout)
+    return held_out | ignored_cells(data, spec)
+
+
+def ignored_cells(data: Data, spec: ModelSpec) -> np.ndarray:
+    """The hidden cells whose KPI is not even scored."""
+    with located("leave_out"):
+        return cell_mask(data, spec.leave_out) | data.unobserved
+
+
 def cell_mask(data: Data, selections: tuple[Cells, ...]) -> np.ndarray:
     mask = np.zeros(data["kpi"].shape, bool)
     for cells in selections:
-        require_known("geo", cells.geos, data.geos)
-        in_geos = np.isin(data.geos, cells.geos or data.geos)
-        mask |= np.outer(data.window(cells.start, cells.end), in_geos)
+        mask |= np.outer(data.window(cells.start, cells.end), geo_mask(data.geos, cells.geos))
     return mask
+
+
+def geo_mask(geos: Sequence[str], chosen: Sequence[str]) -> np.ndarray:
+    """Which geos are chosen. To choose none is to choose all."""
+    require_known("geo", chosen, geos)
+    return np.isin(geos, chosen or geos)
+
+
+def effect_base(data: Data, spec: ModelSpec) -> np.ndarray:
+    """By date and geo: the KPI that one small unit of effect adds."""
+    return data["kpi"].clip(min=0) if spec.outcome == "log" else np.ones_like(data["kpi"])
 
 
 def _require_positive(data: Data, kpi: np.ndarray) -> np.ndarray:

@@ -17,26 +17,45 @@ def series(arrays: BaselineArrays, values: Parameters) -> dict[str, tf.Tensor]:
     }
 
 
-def variances(arrays: BaselineArrays, values: Parameters, periods: int) -> Variances:
-    roughness = 2 - 2 * np.cos(np.pi * np.arange(periods) / periods)
-    # The first frequency is the intercepts', so trend and shocks have none of it.
-    moving = np.sign(roughness)
-    noise = tf.square(values["noise"]) * tf.ones_like(arrays.log_size)
-    spectrum = tf.ones(periods, tf.float64)
-    shared = spectrum * arrays.period_variance
-    if "autocorrelation" in values:
-        kept = values["autocorrelation"]
-        spectrum = (1 - tf.square(kept)) / (tf.square(1 - kept) + kept * roughness)
+def noise_spectrum(values: Parameters, periods: int) -> tf.Tensor:
+    """By frequency: how autocorrelation shares out a unit of variance."""
+    if "autocorrelation" not in values:
+        return tf.ones(periods, tf.float64)
+    kept = values["autocorrelation"]
+    return (1 - tf.square(kept)) / (tf.square(1 - kept) + kept * roughness(periods))
+
+
+def shared_spectrum(values: Parameters, periods: int, span: int | None = None) -> tf.Tensor:
+    """The variance of trend and shocks, by frequency of the table's periods or a longer `span`."""
+
+    def shape(length: int) -> tf.Tensor:
+        rough = roughness(length)
+        return np.sign(rough) * tf.exp(-values["trend_smoothness"] * np.log(rough + (rough == 0)))
+
+    shared = tf.zeros(span or periods, tf.float64)
     if "trend_size" in values:
-        trend = moving * tf.exp(-values["trend_smoothness"] * np.log(roughness + 1 - moving))
-        shared += tf.square(values["trend_size"]) * trend / tf.reduce_mean(trend, -1, keepdims=True)
+        total = tf.reduce_mean(shape(periods), -1, keepdims=True)
+        shared += tf.square(values["trend_size"]) * shape(span or periods) / total
     if "shock_size" in values:
-        shared += tf.square(values["shock_size"]) * moving
+        # The first frequency is the intercepts', so trend and shocks have none of it.
+        shared += tf.square(values["shock_size"]) * np.sign(roughness(span or periods))
+    return shared
+
+
+def roughness(periods: int) -> np.ndarray:
+    """The mean squared step of each cosine, for a mean square of 1."""
+    return 2 - 2 * np.cos(np.pi * np.arange(periods) / periods)
+
+
+def variances(arrays: BaselineArrays, values: Parameters, periods: int) -> Variances:
+    noise = tf.square(values["noise"]) * tf.ones_like(arrays.log_size)
+    if "noise_deviation" in values:
         log_ratio = (
             values["noise_deviation"][..., 0, :] - values["noise_exponent"] * arrays.log_size
         )
         noise *= tf.exp(2 * (log_ratio - tf.reduce_mean(log_ratio, -1, keepdims=True)))
-    return Variances(noise, spectrum, shared, arrays.intercept_variance)
+    shared = shared_spectrum(values, periods) + arrays.period_variance
+    return Variances(noise, noise_spectrum(values, periods), shared, arrays.intercept_variance)
 
 
 def rotation(values: Parameters) -> Cosines | Reflection:

@@ -118,6 +118,16 @@ class MarginalNormal(tfd.Distribution):
         )
         return self.loc + self.rotation.inverse(rotated)
 
+    def log_prob_given_others(self, value: tf.Tensor) -> tf.Tensor:
+        """Each cell's log density given every other cell, for leave-one-out validation."""
+        precision, shared = 1 / self._local(), self.variances.shared[..., None]
+        gain = precision * shared / (1 + shared * tf.reduce_sum(precision, -1, keepdims=True))
+        weighted = precision * self.rotation.forward(value - self.loc)
+        slope = self.rotation.inverse(weighted - gain * tf.reduce_sum(weighted, -1, keepdims=True))
+        basis = self.rotation.inverse(tf.eye(self.loc.shape[-2], dtype=tf.float64))
+        curvature = tf.square(basis) @ (precision * (1 - gain))
+        return (tf.math.log(curvature / (2 * math.pi)) - tf.square(slope) / curvature) / 2
+
     def draw_baseline(self, value: tf.Tensor, normals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The shared series and the intercepts, drawn exactly given the observed `value`.
 

@@ -1,0 +1,126 @@
+"""The predicted outcome, split into parts that sum to it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+import xarray as xr
+
+from calmmm.analysis.estimates import EXACT_MEAN, SAMPLE, STATISTICS, Estimate
+from calmmm.analysis.questions import Questions
+from calmmm.analysis.selection import Names, Selecting, Selection, Slicing
+from calmmm.charts import bands, rows
+from calmmm.data.columns import BASELINE, OVERLAP
+from calmmm.design.scales import effect_base
+from calmmm.draws import Sample
+from calmmm.errors import InputError
+from calmmm.evaluation.batches import Batch, average, gather, thin_for
+from calmmm.evaluation.predictor import CYCLES, Predictor
+
+LEVEL_AND_TREND, SEASON, UNEXPLAINED = "level and trend", "season", "unexplained"
+Period = tuple[object, object]
+
+
+class Contributions(Questions):
+    """Each is about the outcome that landed in the selection, whenever its media ran."""
+
+    def contribution(self, **selection: Unpack[Selecting]) -> Estimate:
+        """By channel, treatment and baseline."""
+        chosen, data = Selection(self.fit.data, **selection), self.fit.data
+        draws = parts(self.fit, chosen)
+        means = draws.coords.get(EXACT_MEAN, draws.mean(SAMPLE))
+        spend = chosen.label(chosen.total(data["spend"]), data.channels, "name")
+        draws = draws.assign_coords(
+            share=means / means.sum("name"), spend=spend.reindex(name=draws["name"], fill_value=0)
+        )
+        split = chosen.span or chosen.by_geo
+        columns = (*(["spend"] if split else []), "mean", "lower", "upper", "share")
+        return self._split(f"Contribution to {data.outcome_unit}", chosen, draws, columns)
+
+    def baseline(self, **selection: Unpack[Slicing]) -> Estimate:
+        """What would have come without channels or treatments, by its own sources."""
+        chosen, data = Selection(self.fit.data, **selection), self.fit.data
+        levers = [*data.channels, *data.columns.treatments, OVERLAP]
+        draws = parts(self.fit, chosen, itemized=True).drop_sel(name=levers, errors="ignore")
+        return self._split(f"Baseline {data.outcome_unit}", chosen, draws, STATISTICS)
+
+    def change(self, before: Period, after: Period, geos: Names = None) -> Estimate:
+        """The change in the outcome between two periods, each `(start, end)`, split by cause."""
+        data, totals, lengths = self.fit.data, [], []
+        for period in (before, after):
+            if isinstance(period, str) or len(period) != 2:
+                raise InputError(f"Give each period as `(start, end)`, not {period!r}.")
+            chosen = Selection(data, geos=geos, start=period[0], end=period[1])
+            draws = parts(self.fit, chosen, itemized=True)
+            rest = chosen.total(data.outcome[:, None]).item() - draws.sum("name")
+            totals.append(xr.concat([draws, rest.expand_dims(name=[UNEXPLAINED])], "name"))
+            lengths.append(int(chosen.in_dates.sum()))
+        uneven = f"The periods differ in length: {lengths[0]} and {lengths[1]}."
+        title, notes = f"Change in {data.outcome_unit}", [uneven] * (lengths[0] != lengths[1])
+        return self._estimate(title, totals[1] - totals[0], STATISTICS, rows.waterfall, *notes)
+
+    def _split(
+        self, title: str, chosen: Selection, draws: xr.DataArray, columns: tuple[str, ...]
+    ) -> Estimate:
+        plot = rows.intervals if chosen.by_geo else rows.waterfall
+        estimate = self._estimate(title, chosen.among(draws), columns, plot)
+        if chosen.span is None:
+            return estimate
+        over_time = partial(bands.over_time, same_scale=False)
+        return replace(estimate, title=f"{title}, by {chosen.span}", plot=over_time)
+
+
+def parts(sample: Sample, chosen: Selection, itemized: bool = False) -> xr.DataArray:
+    """Itemized, the baseline is split into each control and event, the season, and the rest."""
+    names, compute = _splitter(sample, chosen, itemized)
+    thinned = thin_for(sample, chosen.count_values(len(names)))
+    draws = chosen.label(gather(thinned, compute), names, "name")
+    if thinned.draws.sizes == sample.draws.sizes:
+        return draws
+    return draws.assign_coords({EXACT_MEAN: chosen.label(average(sample, compute), names, "name")})
+
+
+def _splitter(
+    sample: Sample, chosen: Selection, itemized: bool
+) -> tuple[list[str], Callable[[Batch], np.ndarray]]:
+    data, terms, predictor = sample.data, sample.terms, Predictor(sample)
+    controls = [*data["control"].tolist(), *sample.spec.events] if itemized else []
+    has_season = itemized and any(name in sample.draws for name in CYCLES)
+    variables = [*data.columns.treatments, *controls]
+    place = terms.indexes["regressor"].get_indexer(variables)
+    # A treatment or an event counts from its lowest level, and a control from its mean.
+    off = terms["off"].where(~terms["regressor"].isin(data["control"]), 0)
+    distances = (terms["regressors"] - off).to_numpy()[:, place]
+    levers = len(data.columns.treatments)
+    worth = data["revenue_per_kpi"] * effect_base(data, sample.spec)
+
+    def lost(shifts: np.ndarray) -> np.ndarray:
+        return chosen.total(-np.expm1(-shifts) if predictor.is_log else shifts, worth)
+
+    def compute(batch: Batch) -> np.ndarray:
+        media, regressed = predictor.media(batch), batch["effect"][:, None, place] * distances
+        kpi = predictor.to_kpi(predictor.linear(batch, media))[:, :, None]
+        found = [lost(media), lost(regressed)]
+        if has_season:
+            found.append(lost(predictor.shared(batch, CYCLES)[:, :, None]))
+        overlap = []
+        if predictor.is_log:
+            # Effects multiply, so taking them away one at a time counts some outcome twice.
+            together = lost(_sum(media) + _sum(regressed[:, :, :levers]))
+            overlap = [together - _sum(found[0]) - _sum(found[1][:, :, :levers])]
+        rest = chosen.total(kpi, data["revenue_per_kpi"]) - sum(map(_sum, found + overlap))
+        return np.concatenate([*found, rest, *overlap], axis=2)
+
+    names = [*data.channels, *variables]
+    names += [_unlike(SEASON, names)] * has_season + [LEVEL_AND_TREND if itemized else BASELINE]
+    return names + [OVERLAP] * predictor.is_log, compute
+
+
+def _sum(array: np.ndarray) -> np.ndarray:
+    return array.sum(axis=2, keepdims=True)
+
+
+def _unlike(name: str, taken: list[str]) -> str:
+    return f"{name} (learned)" if name in taken else name

@@ -1,0 +1,123 @@
+"""What media brought, and what that was per unit of it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Literal, Unpack
+
+import numpy as np
+import xarray as xr
+
+from calmmm.analysis.estimates import STATISTICS, Estimate
+from calmmm.analysis.questions import Questions
+from calmmm.analysis.selection import Selecting, Selection
+from calmmm.charts import bands, rows
+from calmmm.design.contrasts import MARGINAL_STEP
+from calmmm.draws import Sample
+from calmmm.errors import InputError, require_known
+from calmmm.evaluation.batches import gather, thin_for
+from calmmm.evaluation.predictor import in_kpi_units
+from calmmm.evaluation.rescaling import Rescaling
+
+
+class Returns(Questions):
+    """Each is about the media that ran in the selection, with its carryover past `end`."""
+
+    def incremental_outcome(self, **selection: Unpack[Selecting]) -> Estimate:
+        """The outcome that would be lost without each channel."""
+        chosen, data = Selection(self.fit.data, **selection), self.fit.data
+        draws = chosen.among(_gains(self.fit, chosen, data.channels, -1))
+        title = f"Incremental {data.outcome_unit}"
+        return self._metric(title, chosen, draws.assign_coords(spend=_spend(chosen, data.channels)))
+
+    def roi(self, **selection: Unpack[Selecting]) -> Estimate:
+        """The incremental outcome per unit of spend."""
+        return self._return_on("ROI", -1, Selection(self.fit.data, **selection))
+
+    def marginal_roi(self, **selection: Unpack[Selecting]) -> Estimate:
+        """The outcome of 1% more spend, per unit of the extra spend."""
+        return self._return_on("Marginal ROI", MARGINAL_STEP, Selection(self.fit.data, **selection))
+
+    def roi_over_time(
+        self, every: Literal["month", "quarter", "year"] = "quarter", **selection: Unpack[Selecting]
+    ) -> Estimate:
+        """The ROI of each month's, quarter's or year's spend. It is NaN where there was none."""
+        require_known("`every`", [every], ["month", "quarter", "year"])
+        return self._return_on("ROI", -1, replace(Selection(self.fit.data, **selection), by=every))
+
+    def cost_per_kpi(self, **selection: Unpack[Selecting]) -> Estimate:
+        """Spend per incremental unit of the KPI. It is skewed, so read its median."""
+        chosen = Selection(self.fit.data, **selection)
+        draws = 1 / _per_spend(in_kpi_units(self.fit), chosen, -1)
+        return self._metric(f"Cost per unit of {chosen.data.columns.kpi}", chosen, draws)
+
+    def effectiveness(self, **selection: Unpack[Selecting]) -> Estimate:
+        """The incremental outcome per unit of exposure, or of reach times frequency."""
+        chosen, data = Selection(self.fit.data, **selection), self.fit.data
+        exposure = chosen.label(chosen.total(data["exposure"] * data["frequency"]), data.channels)
+        draws = _gains(self.fit, chosen, data.channels, -1) / exposure.where(exposure > 0)
+        title = f"Effectiveness: {data.outcome_unit} per unit of exposure"
+        return self._metric(title, chosen, chosen.among(draws.assign_coords(exposure=exposure)))
+
+    def spend_and_outcome(self, **selection: Unpack[Selecting]) -> Estimate:
+        """Each paid channel's share of their incremental outcome, beside its share of spend."""
+        chosen = Selection(self.fit.data, **selection)
+        if chosen.by:
+            raise InputError("These shares are of the whole selection. Leave out `by`.")
+        roi = _per_spend(self.fit, chosen, -1)
+        outcome, spend = roi * roi["spend"], roi["spend"]
+        draws = (outcome / outcome.sum("channel")).assign_coords(spend_share=spend / spend.sum())
+        title = f"Share of spend and of incremental {chosen.data.outcome_unit}"
+        return self._estimate(title, draws, ("spend_share", *STATISTICS), rows.shares)
+
+    def _return_on(self, name: str, step: float, chosen: Selection) -> Estimate:
+        title = f"{name}: {chosen.data.outcome_unit} per unit of spend"
+        draws = _per_spend(self.fit, chosen, step)
+        return self._metric(title, chosen, draws, break_even=chosen.data.has_revenue)
+
+    def _metric(
+        self, title: str, chosen: Selection, draws: xr.DataArray, break_even: bool = False
+    ) -> Estimate:
+        facts = [name for name in ("spend", "exposure") if name in draws.coords]
+        if chosen.span:
+            title = f"{title}, by {chosen.span}"
+            return self._estimate(title, draws, (*facts, *STATISTICS), bands.over_time)
+        columns = (*facts, *STATISTICS, *([] if chosen.by_geo else ["ess", "r_hat"]))
+        return self._estimate(title, draws, columns, partial(rows.intervals, break_even=break_even))
+
+
+def _per_spend(sample: Sample, chosen: Selection, step: float) -> xr.DataArray:
+    paid = chosen.data.paid_channels
+    spend = _spend(chosen, paid)
+    draws = _gains(sample, chosen, paid, step) / spend.where(spend > 0)
+    draws = chosen.among(draws.assign_coords(spend=spend), "paid channel")
+    if chosen.span or chosen.by_geo:
+        return draws
+    # A channel that spent nothing here has no ROI, so it has no row.
+    spent = draws["spend"] > 0
+    if not spent.any() or (chosen.channels is not None and not spent.all()):
+        raise InputError(
+            f"{spent.idxmin().item()!r} has no spend in these dates and geos, so no ROI."
+        )
+    return draws.sel(channel=spent)
+
+
+def _spend(chosen: Selection, channels: list[str]) -> xr.DataArray:
+    spend = chosen.data.arrays["spend"].sel(channel=channels).to_numpy()
+    return chosen.label(chosen.total(spend), channels)
+
+
+def _gains(sample: Sample, chosen: Selection, channels: list[str], step: float) -> xr.DataArray:
+    """The outcome of changing each window's media by the fraction `step`, divided by `step`."""
+    whole = chosen.in_dates.all() and chosen.in_geos.all() and not (chosen.span or chosen.by_geo)
+    if whole and step == -1 and "incremental_outcome" in sample.draws:
+        totals = sample.draws["incremental_outcome"].to_numpy()[:, :, None, :, None]
+    else:
+        sample = thin_for(sample, chosen.count_values(len(channels)))
+        totals = np.stack([_gain(sample, chosen, mask, step) for mask in chosen.masks()], axis=2)
+    return chosen.label(totals[..., np.isin(chosen.data.channels, channels), :], channels)
+
+
+def _gain(sample: Sample, chosen: Selection, window: np.ndarray, step: float) -> np.ndarray:
+    rescaling, multipliers = Rescaling(sample, window), np.reshape([1, 1 + step], (2, 1, 1))
+    outcomes = gather(sample, lambda b: chosen.over_geos(rescaling.outcomes(b, multipliers)))
+    return (outcomes[:, :, 1] - outcomes[:, :, 0]) / step

@@ -1,0 +1,123 @@
+"""Charts of a line with a band from `lower` to `upper`, along dates or along a number."""
+
+import altair as alt
+import pandas as pd
+
+from calmmm.charts.theme import (
+    INK,
+    NUMBER_AXIS,
+    PALE,
+    PANEL_HEIGHT,
+    PANEL_WIDTH,
+    PERCENT_AXIS,
+    WIDTH,
+    Look,
+    panels,
+)
+
+FEW_DATES = 16
+
+
+def over_time(table: pd.DataFrame, look: Look, same_scale: bool = True) -> alt.TopLevelMixin:
+    """A panel for each label."""
+    base = _panel(table, look).encode(_dates(3))
+    chart = band(base, "median", point=table["date"].nunique() <= FEW_DATES)
+    chart = panels(chart) if same_scale else panels(chart).resolve_scale(y="independent")
+    return _finish(chart, table, look, f"Median and {look.interval}")
+
+
+def series(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
+    """One wide chart, with a dot for any `actual` value."""
+    base = look.start(table, width=WIDTH + 140, height=220).encode(_dates(6))
+    chart = band(base, "mean", point=table["date"].nunique() <= FEW_DATES, zero=False)
+    note = f"Mean and {look.interval}"
+    if "actual" in table and table["actual"].notna().any():
+        chart += base.mark_circle(size=12).encode(y="actual:Q", color=alt.value(INK))
+        note += "; dots are what happened"
+    return _finish(chart, table, look, note)
+
+
+def responses(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
+    """Outcome against spend, with a dot at the current spend and a diamond in any `planned` row."""
+    seen_up_to = table["highest_seen"].clip(upper=table.groupby("label")["spend"].transform("max"))
+    base = _panel(table.assign(_seen=seen_up_to), look)
+    seen = alt.Chart(base.data).transform_filter("datum.multiplier == 0")
+    chart = seen.mark_rect(color=PALE, opacity=0.35).encode(x="lowest_seen:Q", x2="_seen")
+    chart = panels(chart + _spend_curve(base, "datum.multiplier == 1"))
+    plan = " Diamond: the plan." if "planned" in table else ""
+    note = f"Mean and {look.interval}. Dot: current spend.{plan} Grey: the range observed"
+    return look.finish(chart.resolve_scale(x="independent", y="independent"), note)
+
+
+def frontier(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
+    base = look.start(table, width=WIDTH, height=260)
+    note = f"Mean and {look.interval}. Dot: the current plan. Diamond: the recommended one"
+    return look.finish(_spend_curve(base, "datum.is_current", zero=False), note)
+
+
+def curves(
+    table: pd.DataFrame, look: Look, along: str, is_share: bool = False
+) -> alt.TopLevelMixin:
+    """A panel for each label, with a dot on any `best` point."""
+    base = _panel(table, look).encode(alt.X(f"{along}:Q", title=along, axis=NUMBER_AXIS))
+    chart = band(base, "mean", axis=PERCENT_AXIS if is_share else NUMBER_AXIS)
+    note = f"Mean and {look.interval}"
+    if "best" in table:
+        best = base.transform_filter("datum.best").mark_circle(size=70, opacity=1)
+        chart += best.encode(y="mean:Q", color=alt.value(INK))
+        note += ". Dot: the best"
+    return look.finish(panels(chart).resolve_scale(x="independent"), note)
+
+
+def band(
+    base: alt.Chart,
+    center: str,
+    point: bool = False,
+    zero: bool = True,
+    axis: alt.Axis = NUMBER_AXIS,
+) -> alt.LayerChart:
+    def up(field: str) -> alt.Y:
+        return alt.Y(f"{field}:Q", title=None, axis=axis, scale=alt.Scale(zero=zero))
+
+    chart = base.mark_area(opacity=0.25).encode(up("lower"), y2="upper")
+    chart += base.mark_line().encode(up(center))
+    if point:
+        # A lone date has no band, and so needs its own interval.
+        chart += base.mark_rule(opacity=0.4).encode(up("lower"), y2="upper")
+    return chart + base.mark_circle(size=30, opacity=int(point)).encode(up(center))
+
+
+def _spend_curve(base: alt.Chart, is_current: str, zero: bool = True) -> alt.LayerChart:
+    base = base.encode(
+        alt.X("spend:Q", title="spend", axis=NUMBER_AXIS).scale(zero=zero, nice=False)
+    )
+    points = base.encode(y="mean:Q", color=alt.value(INK))
+    return (
+        band(base.transform_filter("!datum.planned && !datum.is_current"), "mean", zero=zero)
+        + points.transform_filter("datum.planned").mark_point(
+            shape="diamond", size=120, fill="white", opacity=1
+        )
+        + points.transform_filter(is_current).mark_circle(size=60, opacity=1)
+    )
+
+
+def _panel(table: pd.DataFrame, look: Look) -> alt.Chart:
+    return look.start(table, width=PANEL_WIDTH, height=PANEL_HEIGHT)
+
+
+def _dates(ticks: int) -> alt.X:
+    label = "utcFormat(datum.value, utcdate(datum.value) == 1 ? '%b %Y' : '%-d %b %Y')"
+    axis = alt.Axis(labelExpr=label, tickCount=ticks, labelOverlap=True, labelSeparation=8)
+    return alt.X("date:T", title=None, axis=axis, scale=alt.Scale(type="utc"))
+
+
+def _finish(
+    chart: alt.LayerChart | alt.FacetChart, table: pd.DataFrame, look: Look, note: str
+) -> alt.TopLevelMixin:
+    """With a menu of geos, if there are any."""
+    if "geo" in table:
+        geos = list(table["geo"].unique())
+        menu = alt.param("shown_geo", geos[0], alt.binding_select(options=geos, name="geo "))
+        chart = chart.add_params(menu).transform_filter("datum.geo == shown_geo")
+        note += f". One geo at a time, starting with {geos[0]}"
+    return look.finish(chart, note)

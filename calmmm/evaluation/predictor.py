@@ -1,0 +1,103 @@
+"""The KPI that each draw predicts in each cell of a table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import fft, stats
+
+from calmmm.design.plans import recorded_plan
+from calmmm.draws import Sample
+from calmmm.evaluation.batches import AnySample, Batch
+from calmmm.evaluation.kernels import Kernels
+from calmmm.model.baseline import noise_spectrum
+
+CYCLES, LEVELS = ("season", "weekday"), ("trend", "knots")
+_SCALARS = ("autocorrelation", "trend_size", "trend_smoothness", "shock_size", "degrees_of_freedom")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Arrays are by draw, date and geo, on the scale of effects: the KPI, or its log."""
+
+    sample: Sample
+
+    def media(self, batch: Batch) -> np.ndarray:
+        """By draw, date, channel and geo."""
+        return self._effects(batch)[:, self.sample.data.earlier_periods :]
+
+    def shared(self, batch: Batch, names: tuple[str, ...]) -> np.ndarray:
+        """The sum of those of these series, common to all geos, that the model has."""
+        series = sum((batch[name] for name in names if name in batch), 0 * batch["trend"])
+        return series[..., None] * self.sample.terms["kpi_scale"].to_numpy()
+
+    def linear(self, batch: Batch, media: np.ndarray | None = None) -> np.ndarray:
+        regressors = self.sample.terms["regressors"].to_numpy()
+        if "stand_in" in batch:
+            regressors = np.where(np.isnan(regressors), regressors[batch["stand_in"]], regressors)
+        return (
+            batch["intercept"][:, None]
+            + self.shared(batch, CYCLES + LEVELS)
+            + np.einsum("...trg,...rg->...tg", regressors, batch["effect"])
+            + (self.media(batch) if media is None else media).sum(axis=2)
+        )
+
+    def noise(self, batch: Batch) -> np.ndarray:
+        """A draw of the noise, which is always the same for a draw and a shape of table."""
+        random, scalars = np.random.default_rng(batch["number"][0]), self.scalars(batch)
+        shape = len(batch["number"]), *self.sample.data["kpi"].shape
+        if "degrees_of_freedom" in scalars:
+            standard = random.standard_t(scalars["degrees_of_freedom"][..., None], shape)
+        else:
+            spread = np.sqrt(noise_spectrum(scalars, shape[1]))[..., None]
+            standard = fft.idct(random.normal(size=shape) * spread, axis=1, norm="ortho")
+        return standard * batch["noise"][:, None]
+
+    def simulate(self, batch: Batch) -> np.ndarray:
+        """The KPI itself, noise included."""
+        return self.to_kpi(self.linear(batch) + self.noise(batch))
+
+    def expect(self, batch: Batch) -> np.ndarray:
+        """The KPI itself, without noise."""
+        return self.to_kpi(self.linear(batch))
+
+    def log_density(self, batch: Batch, residual: np.ndarray) -> np.ndarray:
+        """Of each cell's noise on its own."""
+        freedom, scale = self.scalars(batch).get("degrees_of_freedom"), batch["noise"][:, None]
+        if freedom is None:
+            return stats.norm.logpdf(residual, scale=scale)
+        return stats.t.logpdf(residual, freedom[..., None], scale=scale)
+
+    def scalars(self, batch: Batch) -> dict[str, np.ndarray]:
+        """Those of the baseline's own parameters that the model has, each as a column."""
+        names = [label.split("[")[0] for label in self.sample.terms["prior"].to_numpy()]
+        return {n: batch["stated"][:, [names.index(n)]] for n in _SCALARS if n in names}
+
+    @property
+    def is_log(self) -> bool:
+        return self.sample.spec.outcome == "log"
+
+    def to_kpi(self, linear: np.ndarray) -> np.ndarray:
+        return np.exp(linear) if self.is_log else linear
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """By date and geo. It is NaN where the KPI is unknown or has no log."""
+        kpi = self.sample.data["kpi"]
+        return np.log(np.where(kpi > 0, kpi, np.nan)) if self.is_log else kpi
+
+    @cached_property
+    def _effects(self) -> Callable[[Batch], np.ndarray]:
+        plan = recorded_plan(self.sample.data, self.sample.terms)
+        return Kernels.of(self.sample).bind(Kernels.effects, plan)
+
+
+def in_kpi_units(sample: AnySample) -> AnySample:
+    """The same draws for a table that does not say what a unit of its KPI is worth."""
+    data = sample.data
+    if data.columns.revenue_per_kpi is None:
+        return sample
+    arrays = data.arrays.assign(revenue_per_kpi=0 * data.arrays["revenue_per_kpi"] + 1)
+    bare = replace(data, columns=data.columns.replace(revenue_per_kpi=None), arrays=arrays)
+    return replace(sample, data=bare, draws=sample.draws.drop_vars("incremental_outcome"))

@@ -1,0 +1,127 @@
+"""A table continued past its end, or rewritten by a plan."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from calmmm.data.dataset import Data
+from calmmm.errors import InputError
+
+LONGEST_FORECAST_YEARS = 3
+
+
+def year_length(data: Data) -> int:
+    """In periods. For days it is 52 weeks, which keeps the weekday."""
+    return {"day": 364, "week": 52, "month": 12}[data.calendar.period]
+
+
+def last_year(data: Data) -> slice:
+    return slice(max(len(data.dates) - year_length(data), 0), len(data.dates))
+
+
+def later_dates(data: Data, count: int) -> pd.DatetimeIndex:
+    """The dates of the periods after the table, in its own manner of dating them."""
+    last, steps = data.dates[-1], np.arange(1, count + 1)
+    if data.calendar.period != "month":
+        return last + pd.to_timedelta(steps * data.calendar.days, "D")
+    month = pd.offsets.MonthEnd() if data.dates.is_month_end.all() else pd.DateOffset(months=1)
+    return pd.DatetimeIndex([last + int(step) * month for step in steps], dtype=data.dates.dtype)
+
+
+def require_in_reach(data: Data, day: datetime.date) -> int:
+    """The period in which a day falls, which must not lie too far ahead."""
+    number = int(data.calendar.number(day))
+    if number >= len(data.dates) + LONGEST_FORECAST_YEARS * year_length(data):
+        raise InputError(
+            f"{day:%Y-%m-%d} is over {LONGEST_FORECAST_YEARS} years past the fitted table, which "
+            f"ends on {data.dates[-1]:%Y-%m-%d}. Choose an earlier date, or refit on newer data."
+        )
+    return number
+
+
+def rows_of(plan: Data, data: Data) -> slice:
+    """The periods of the table, or after it, that a plan covers."""
+    end = require_in_reach(data, plan.dates[-1].date()) + 1
+    if end < len(plan.dates):
+        raise InputError(
+            f"The plan starts on {plan.dates[0]:%Y-%m-%d}, before the fitted table does. "
+            f"Start it on {data.dates[0]:%Y-%m-%d} or later."
+        )
+    return slice(end - len(plan.dates), end)
+
+
+def continue_table(data: Data, length: int, plan: Data | None = None) -> Data:
+    """The table over at least `length` periods, with any plan's values in place of its own.
+
+    Where neither gives them, media repeat the year before, and prices, frequency and the worth of
+    the KPI are the last year's averages. The KPI, controls and treatments stay unknown.
+    """
+    known, recent = len(data.dates), last_year(data)
+    dates = data.dates.append(later_dates(data, max(length - known, 0))).as_unit("ns")
+    arrays = data.arrays.reindex(date=dates.to_numpy()).copy(deep=True)
+    spend, exposure, frequency, worth = (
+        arrays[name].to_numpy() for name in ("spend", "exposure", "frequency", "revenue_per_kpi")
+    )
+    year = year_length(data)
+    for array in (spend, exposure):
+        for period in range(known, len(dates)):
+            array[period] = array[period - year] if period >= year else array[:known].mean(axis=0)
+    price = usual_price(data)
+    exposure[known:] = np.where(spend[known:] > 0, spend[known:] / price, exposure[known:])
+    frequency[known:], worth[known:] = usual_frequency(data), worth[recent].mean(axis=0)
+
+    if plan is not None:
+        rows = rows_of(plan, data)
+        # Inside the table, money buys what it bought then.
+        price = _ratio(spend[rows], exposure[rows], price)
+        frequency[rows] = np.where(exposure[rows] > 0, frequency[rows], usual_frequency(data))
+        given = {str(name): a.to_numpy() for name, a in plan.arrays.items() if "date" in a.dims}
+        is_paid = np.isin(data.channels, data.paid_channels)[:, None]
+        bought = np.where(is_paid, plan["spend"] / price, np.nan)
+        given["exposure"] = np.where(np.isnan(plan["exposure"]), bought, plan["exposure"])
+        given["spend"] = np.where(np.isnan(plan["spend"]), plan["exposure"] * price, plan["spend"])
+        for name, values in given.items():
+            held = arrays[name].to_numpy()
+            held[rows] = np.where(pd.isna(values), held[rows], values)
+    return replace(data, arrays=arrays)
+
+
+def frequency_channels(data: Data) -> list[str]:
+    """The paid channels that have reach and frequency."""
+    return [name for name in data.paid_channels if data.columns.channels[name].frequency]
+
+
+def at_frequency(data: Data, frequency: Mapping[str, float]) -> Data:
+    """The same impressions, with the named channels at one frequency throughout."""
+    arrays = data.arrays.copy(deep=True)
+    for name, value in frequency.items():
+        for prefix in ("", "earlier_"):
+            reach, held = (arrays[prefix + n].sel(channel=name) for n in ("exposure", "frequency"))
+            reach *= held / value
+            held[:] = value
+    return replace(data, arrays=arrays)
+
+
+def usual_price(data: Data) -> np.ndarray:
+    """By channel and geo: spend for each unit of exposure. It is 1 for an organic channel."""
+    return _recent_ratio(data, data["spend"], data["exposure"])
+
+
+def usual_frequency(data: Data) -> np.ndarray:
+    return _recent_ratio(data, data["frequency"] * data["exposure"], data["exposure"])
+
+
+def _recent_ratio(data: Data, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """Over the last year or, where the channel did not run then, over all dates, then all geos."""
+    ratio = _ratio(top.sum(axis=(0, 2)), bottom.sum(axis=(0, 2)), 1)[:, None]
+    for rows in (slice(None), last_year(data)):
+        ratio = _ratio(top[rows].sum(axis=0), bottom[rows].sum(axis=0), ratio)
+    return ratio
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
+    known = (top > 0) & (bottom > 0)
+    return np.where(known, top / np.where(known, bottom, 1), otherwise)

@@ -1,0 +1,1 @@
+"""Where the next budget should go, and which lift test to run next."""

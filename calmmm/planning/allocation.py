@@ -1,0 +1,243 @@
+"""A recommended plan, and how sure its gain is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from calmmm.analysis.curves import MULTIPLIERS, spend_seen
+from calmmm.analysis.estimates import (
+    EXACT_MEAN,
+    LEVEL,
+    SAMPLE,
+    STATISTICS,
+    Estimate,
+    Tabular,
+    describe,
+)
+from calmmm.charts import bands, rows
+from calmmm.charts.theme import Look, Plot
+from calmmm.planning.limits import Limits
+from calmmm.planning.outcomes import Evaluation, Outcomes
+from calmmm.planning.request import OPTIMAL, Request
+from calmmm.planning.search import Landscape, Search
+from calmmm.planning.window import Window
+
+FRONTIER = np.linspace(0.5, 1.5, 11)
+# Each draw's own best plan takes a search, so the more amounts there are, the fewer draws get one.
+MOST_MIXES, FEWEST_MIXES, AMOUNTS_IN_MIXES = 100, 20, 3000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Allocation(Tabular):
+    search: Search
+    spend: np.ndarray
+    evaluation: Evaluation
+    seconds: float
+
+    def summary(self, level: float = LEVEL) -> pd.DataFrame:
+        window = self._window
+        columns = {
+            "current": window.current,
+            OPTIMAL: self.spend,
+            "marginal_roi": self.evaluation.slopes.mean(axis=0),
+            "beyond_observed": beyond_observed(window, self.spend),
+        }
+        return pd.DataFrame(columns, window.labels)
+
+    def by_channel(self) -> pd.DataFrame:
+        """The current and optimal spend, summed over any geos."""
+        sums = {"current": "sum", OPTIMAL: "sum", "beyond_observed": "any"}
+        return self.summary().groupby("channel", sort=False).agg(sums)
+
+    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
+        spread = self.best_mix().summary(level)[["lower", "upper"]]
+        table = self.by_channel().join(spread).rename_axis("label").reset_index()
+        look = Look("Spend by channel", self.health, level, self._window.table.channels)
+        return rows.allocation(table, look)
+
+    @property
+    def outcome_unit(self) -> str:
+        return self._window.table.outcome_unit
+
+    @property
+    def gain(self) -> xr.DataArray:
+        """By chain and draw: the plan's outcome less the current plan's."""
+        return self._by_draw(self.evaluation.outcome - self._outcomes.current)
+
+    @property
+    def probability_of_gain(self) -> float:
+        return (self.gain > 0).mean().item()
+
+    def record(self) -> dict[str, Any]:
+        """The content of `optimization.json`."""
+        gain = describe(self.gain, LEVEL)
+        return {
+            "current_outcome": self._outcomes.current.mean(),
+            "optimal_outcome": self.evaluation.outcome.mean(),
+            "gain": {name: gain[name].item() for name in ("mean", "lower", "upper")},
+            "probability_of_gain": self.probability_of_gain,
+            "current_spend": round(self._window.current.sum(), 2),
+            "optimal_spend": round(self.spend.sum(), 2),
+            "goal": self.search.request.goal,
+            "start": f"{self._window.dates[0]:%Y-%m-%d}",
+            "end": f"{self._window.dates[-1]:%Y-%m-%d}",
+            "frequency": self._outcomes.best_frequency,
+            "health_passed": self.health.passed,
+            "notes": list(self.notes),
+            "seconds": self.seconds,
+        }
+
+    def plans(self) -> Estimate:
+        """The gain of this plan, and of each one named in `plans`."""
+        given = {OPTIMAL: (self.spend, self.evaluation)}
+        return replace(compare(self._outcomes, self.search.request, given), health=self.health)
+
+    def best_mix(self) -> Estimate:
+        """By channel: the spend that each of some draws would choose, for the same total."""
+        draws = xr.DataArray(self._mixes[None], self._channels, [*SAMPLE, "channel"])
+        return self._estimate("Best spend under each draw", draws, rows.intervals)
+
+    def spend_change(self) -> Estimate:
+        """By channel: the plan's change in spend, as `mean`, amid each draw's own."""
+        table = self.by_channel()
+        draws = self.best_mix().draws - table["current"].to_numpy()
+        change = "channel", (table[OPTIMAL] - table["current"]).to_numpy()
+        draws = draws.assign_coords({EXACT_MEAN: change})
+        return self._estimate("Change in spend", draws, rows.bars, ("mean", "lower", "upper"))
+
+    def outcome_change(self) -> Estimate:
+        """By channel: the change in its incremental outcome."""
+        draws = self._on_curves.isel(point=-1) - self._on_curves.sel(point=MULTIPLIERS.index(1))
+        title = f"Change in incremental {self.outcome_unit}"
+        return self._estimate(title, draws.reset_coords(drop=True), rows.bars)
+
+    def response_curves(self) -> Estimate:
+        """Each channel's curve through the current plan, with this plan as its last point."""
+        title = f"Incremental {self.outcome_unit} at each level of spend"
+        return self._estimate(
+            title, self._on_curves, bands.responses, ("spend", *STATISTICS, "planned")
+        )
+
+    def frontier(self, budgets: Sequence[float] | None = None) -> Estimate:
+        """The outcome of the best plan at each budget, then of the current plan and of this one.
+
+        By default the budgets are those from half to one and a half times this plan's total.
+        """
+        window, request, curves = self._window, self.search.request, self._outcomes.curves
+        limits, landscape = Limits(window, request), Landscape.of(curves, request.worst)
+        total = self.spend.sum() or window.current.sum()
+        if budgets is None:
+            budgets = np.unique((FRONTIER * total).clip(*limits.budget_range))
+        plans = [
+            landscape.explore(limits.region(budget), window.current * budget / window.current.sum())
+            for budget in budgets
+        ]
+        # Scaled so that the mean of these few draws agrees with that of all.
+        scale = self._outcomes.at_current_spend.outcome.mean() / curves.at(window.current)[0].mean()
+        values = [
+            scale * curves.at(spend).outcome for spend in [*plans, window.current, self.spend]
+        ]
+        exact = [self._outcomes.current.mean(), self.evaluation.outcome.mean()]
+        point = np.arange(len(values))
+        coords = {
+            "spend": ("point", [*budgets, window.current.sum(), self.spend.sum()]),
+            "is_current": ("point", point == len(plans)),
+            "planned": ("point", point == len(plans) + 1),
+            EXACT_MEAN: ("point", [*np.mean(values[:-2], axis=1), *exact]),
+        }
+        draws = xr.DataArray(np.transpose(values)[None], coords, [*SAMPLE, "point"])
+        columns = ("spend", "mean", "lower", "upper", "is_current", "planned")
+        title = f"Incremental {self.outcome_unit} of the best plan at each budget"
+        return self._estimate(title, draws, bands.frontier, columns)
+
+    @property
+    def _outcomes(self) -> Outcomes:
+        return self.search.outcomes
+
+    @property
+    def _window(self) -> Window:
+        return self._outcomes.window
+
+    @property
+    def _channels(self) -> dict[str, list[str]]:
+        return {"channel": self._window.table.paid_channels}
+
+    @cached_property
+    def _mixes(self) -> np.ndarray:
+        curves, region = self._outcomes.curves, self.search.region.at_total(self.spend.sum())
+        count = np.clip(AMOUNTS_IN_MIXES // len(self.spend), FEWEST_MIXES, MOST_MIXES)
+        chosen = np.eye(curves.draws)[:: max(curves.draws // count, 1)]
+        mixes = [Landscape(curves.weighted(one)).climb(region, self.spend) for one in chosen]
+        return self._window.by_channel(np.array(mixes))
+
+    @cached_property
+    def _on_curves(self) -> xr.DataArray:
+        window, outcomes = self._window, self._outcomes
+        spends = np.outer(MULTIPLIERS, window.current)
+        values = [
+            outcomes.by_channel(spends, is_planned=False),
+            outcomes.by_channel(self.spend[None]),
+        ]
+        by_date = (
+            data.arrays["spend"].sum("geo").sel(self._channels)
+            for data in (window.history, window.table)
+        )
+        lowest, highest = spend_seen(next(by_date), next(by_date)[window.inside])
+        coords = {
+            **self._channels,
+            "spend": (("point", "channel"), window.by_channel(np.vstack([spends, self.spend]))),
+            "multiplier": ("point", [*MULTIPLIERS, np.nan]),
+            "planned": ("point", [False] * len(MULTIPLIERS) + [True]),
+            "lowest_seen": lowest,
+            "highest_seen": highest,
+        }
+        draws = xr.DataArray(np.concatenate(values, axis=2), coords, [*SAMPLE, "point", "channel"])
+        return draws.transpose(*SAMPLE, "channel", "point")
+
+    def _by_draw(self, values: np.ndarray) -> xr.DataArray:
+        return xr.DataArray(
+            values.reshape(self._outcomes.fit.draws.sizes["chain"], -1), dims=SAMPLE
+        )
+
+    def _estimate(
+        self, title: str, draws: xr.DataArray, plot: Plot, columns: Sequence[str] = STATISTICS
+    ) -> Estimate:
+        return Estimate(title, self.health, draws, columns, plot, self._window.table.channels)
+
+
+def compare(
+    outcomes: Outcomes, request: Request, known: dict[str, tuple[np.ndarray, Evaluation]]
+) -> Estimate:
+    """The gain over the current plan, of the `known` plans and of the request's named ones."""
+    window, fit = outcomes.window, outcomes.fit
+    named = {name: request.named_spend(window, name) for name in request.plans}
+    plans = known | {name: (spend, outcomes.at(spend)) for name, spend in named.items()}
+    gains = np.transpose([found.outcome - outcomes.current for _, found in plans.values()])
+    facts = {
+        "name": list(plans),
+        "spend": ("name", [spend.sum() for spend, _ in plans.values()]),
+        "probability_of_gain": ("name", (gains > 0).mean(axis=0)),
+        "beyond_observed": ("name", [beyond_observed(window, s).any() for s, _ in plans.values()]),
+    }
+    draws = xr.DataArray(
+        gains.reshape(fit.draws.sizes["chain"], -1, len(plans)), facts, [*SAMPLE, "name"]
+    )
+    columns = ("spend", "mean", "lower", "upper", "probability_of_gain", "beyond_observed")
+    title = f"Gain in {window.table.outcome_unit} over the current plan"
+    return Estimate(title, fit.health, draws, columns, rows.bars)
+
+
+def beyond_observed(window: Window, spend: np.ndarray) -> np.ndarray:
+    """Whether each amount's mean active period is outside all that the table has seen."""
+    history, plan = (
+        xr.DataArray(window.collect(cells), dims=["date", "amount"])
+        for cells in (window.history["spend"], window.unit["spend"][window.inside])
+    )
+    lowest, highest = (side.to_numpy() for side in spend_seen(history, plan))
+    return (spend < lowest * (1 - 1e-6)) | (spend > highest * (1 + 1e-6))

@@ -1,0 +1,143 @@
+"""What each candidate lift test is expected to add to the next budget decision."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import special
+
+from calmmm.analysis.estimates import LEVEL, SAMPLE, Estimate, interval
+from calmmm.analysis.returns import Returns
+from calmmm.analysis.selection import Names, chosen
+from calmmm.charts import rows
+from calmmm.evaluation.batches import thin
+from calmmm.evaluation.timeline import later_dates, year_length
+from calmmm.planning.candidates import Candidate, Rehearsal, rehearse, usual_candidates
+from calmmm.planning.doubt import with_doubt
+from calmmm.planning.outcomes import Outcomes
+from calmmm.planning.request import Request
+from calmmm.planning.search import Landscape, Search
+from calmmm.planning.window import find_window
+from calmmm.results import CheckedSample
+
+DRAWS, RESULTS, REACTIONS = 1000, 200, 11
+# A result is never matched more closely than this share of the draws' spread, or few would match.
+NARROWEST = 0.05
+
+
+def rank_tests(
+    fit: CheckedSample,
+    candidates: Sequence[Candidate | Mapping[str, Any]] | None,
+    doubted: Names,
+    request: Request,
+) -> Estimate:
+    data = fit.data
+    tests = (
+        usual_candidates(data) if candidates is None else [Candidate(**dict(c)) for c in candidates]
+    )
+    doubted = fit.untested_channels if doubted is None else doubted
+    doubted = chosen("paid channel", doubted, data.paid_channels) if doubted else []
+    if request.start is None and request.end is None and request.flighting is None:
+        start, end = later_dates(data, year_length(data))[[0, -1]]
+        request = request.replace(start=start, end=end)
+    sample = with_doubt(thin(fit, DRAWS), doubted)
+    rehearsals = rehearse(sample, tests)
+    decision = Decision(sample, request)
+    roi = Returns(sample).roi().draws.stack(sample=SAMPLE)
+    gains, facts = zip(
+        *(
+            decision.appraise(r, roi.sel(channel=r.candidate.channel).to_numpy())
+            for r in rehearsals
+        ),
+        strict=True,
+    )
+    table = pd.DataFrame(facts)
+    coords = {"name": [r.name for r in rehearsals], **{n: ("name", table[n].to_numpy()) for n in table}}
+    draws = xr.DataArray(np.transpose(gains)[None], coords, [*SAMPLE, "name"])
+    draws = draws.sortby(-draws.mean(SAMPLE))
+    dates = decision.search.outcomes.window.dates
+    notes = [f"The decision is the budget from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."]
+    notes.append(decision.valuation)
+    if doubted:
+        notes.append(
+            f"History may be confounded for {', '.join(doubted)}. `roi_width_before` counts that "
+            "doubt, and so is wider than the fit's own interval."
+        )
+    columns = ("mean", "lower", "upper", *table)
+    return Estimate(
+        "What each test would add to the next budget",
+        fit.health,
+        draws,
+        columns,
+        rows.bars,
+        notes=notes,
+    )
+
+
+class Decision:
+    """A budget decision, and the plans to which it would move on news of each channel."""
+
+    def __init__(self, sample: CheckedSample, request: Request) -> None:
+        window = find_window(sample.data, request, sample.terms["lags"].item())
+        self.search = Search(Outcomes(sample, window, thinned=False), request)
+        self.spend, evaluation = self.search.run()
+        self.price = request.price or 0
+        if request.margin:
+            self.worth, self.valuation = request.margin, "Values and costs are profit."
+        elif sample.data.has_revenue:
+            self.worth, self.valuation = 1.0, "Values and costs count revenue in full."
+        else:
+            self.worth = self.spend.sum() / evaluation.outcome.mean()
+            self.valuation = f"A unit of the KPI is valued at the {self.worth:.3g} that it costs."
+        self._payoffs: dict[str, np.ndarray] = {}
+
+    def appraise(self, rehearsal: Rehearsal, roi: np.ndarray) -> tuple[np.ndarray, dict]:
+        """The expected gain after each of many possible results, and facts about the test."""
+        measured = rehearsal.roi
+        se = max(rehearsal.se, NARROWEST * np.subtract(*np.quantile(measured, [0.84, 0.16])) / 2)
+        possible = measured + se * np.random.default_rng(0).normal(size=(20, len(measured)))
+        results = np.quantile(possible, (np.arange(RESULTS) + 0.5) / RESULTS)
+        weights = special.softmax(-(((results[:, None] - measured) / se) ** 2) / 2, axis=1)
+        expected = weights @ self.payoffs(rehearsal.candidate.channel)
+        gains = expected.max(axis=1) - expected[:, expected.mean(axis=0).argmax()]
+        outcome_change = measured.mean() * rehearsal.spend_change
+        return self.worth * gains, {
+            "cost": rehearsal.spend_change - self.worth * outcome_change,
+            "spend_change": rehearsal.spend_change,
+            "se": rehearsal.se,
+            "roi_width_before": _widths(roi, np.ones((1, len(roi))))[0],
+            "roi_width_after": _widths(roi, weights).mean(),
+            "channel": rehearsal.candidate.channel,
+            "geos": "+".join(rehearsal.candidate.geos),
+            "periods": rehearsal.candidate.periods,
+            "multiplier": rehearsal.candidate.multiplier,
+        }
+
+    def payoffs(self, channel: str) -> np.ndarray:
+        """By draw and plan. Each plan is the best for one view of how good the channel is."""
+        if channel not in self._payoffs:
+            window, curves = self.search.outcomes.window, self.search.outcomes.curves
+            region = (
+                self.search.region if self.price else self.search.region.at_total(self.spend.sum())
+            )
+            is_own = window.labels.get_level_values("channel") == channel
+            slope = curves.parts(window.unit_spend, 1)[:, is_own].mean(axis=1)
+            views = np.array_split(np.eye(curves.draws)[slope.argsort()], REACTIONS)
+            plans = [
+                Landscape(curves.weighted(view.sum(axis=0))).climb(region, self.spend, self.price)
+                for view in views
+                if len(view)
+            ]
+            payoffs = [curves.at(s).outcome - self.price * s.sum() for s in [self.spend, *plans]]
+            self._payoffs[channel] = np.transpose(payoffs)
+        return self._payoffs[channel]
+
+
+def _widths(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of the interval under each row of weights."""
+    order, (_, *ends) = values.argsort(), interval(LEVEL).values()
+    cumulative = weights[:, order].cumsum(axis=1) / weights.sum(axis=1, keepdims=True)
+    lower, upper = (values[order][(cumulative < end).sum(axis=1)] for end in ends)
+    return upper - lower

@@ -1,0 +1,154 @@
+"""The incremental outcome of paid media under any spend in a window."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import interpolate
+
+from calmmm.analysis.curves import frequency_outcomes
+from calmmm.analysis.selection import Selection
+from calmmm.draws import Sample
+from calmmm.evaluation.batches import Batch, gather, thin, thin_for
+from calmmm.evaluation.forecast import with_expected_kpi, with_table
+from calmmm.evaluation.rescaling import Rescaling
+from calmmm.evaluation.timeline import at_frequency
+from calmmm.planning.limits import MOST_MULTIPLE
+from calmmm.planning.window import Window
+from calmmm.results import CheckedSample
+
+# Multiples of spend are spaced evenly near zero, below this, and geometrically above it.
+KNEE = 0.02
+NODES = np.linspace(0, np.arcsinh(MOST_MULTIPLE / KNEE), 36)
+BASIS = interpolate.make_interp_spline(NODES, np.eye(len(NODES)))
+CURVE_DRAWS = 400
+
+
+class Evaluation(NamedTuple):
+    outcome: np.ndarray
+    """By draw."""
+    slopes: np.ndarray
+    """By draw and amount of money: the marginal ROI."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Splines through each amount's response, for some draws. They make searching quick."""
+
+    values: np.ndarray
+    """By amount of money, draw and node."""
+    unit_spend: np.ndarray
+
+    def parts(self, spend: np.ndarray, derivative: int = 0) -> np.ndarray:
+        """By draw and amount of money: its outcome, or the slope of that."""
+        ratio = spend / self.unit_spend / KNEE
+        found = (self.values @ BASIS(np.arcsinh(ratio), derivative)[..., None])[..., 0].T
+        return found / (self.unit_spend * KNEE * np.hypot(1, ratio)) if derivative else found
+
+    def at(self, spend: np.ndarray) -> Evaluation:
+        return Evaluation(self.parts(spend).sum(axis=1), self.parts(spend, 1))
+
+    def weighted(self, weights: np.ndarray) -> Self:
+        """The weighted mean of the draws, as one draw."""
+        return replace(self, values=(weights / weights.sum() @ self.values)[:, None])
+
+    @property
+    def draws(self) -> int:
+        return self.values.shape[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    fit: CheckedSample
+    window: Window
+    thinned: bool = True
+    """Whether `curves` may leave out draws."""
+
+    def at(self, spend: np.ndarray) -> Evaluation:
+        """From the response function and its gradient, for every draw."""
+        return self._evaluate(self._planned, self.window.multipliers(spend))
+
+    @cached_property
+    def at_current_spend(self) -> Evaluation:
+        return self.at(self.window.current)
+
+    @cached_property
+    def current(self) -> np.ndarray:
+        """By draw: the outcome of the current plan, which keeps its recorded frequency."""
+        if not self.best_frequency:
+            return self.at_current_spend.outcome
+        return self._evaluate(self._recorded, self.window.multipliers(self.window.current)).outcome
+
+    def by_channel(self, spends: np.ndarray, is_planned: bool = True) -> np.ndarray:
+        """By chain, draw, row of `spends` and paid channel: the outcome of that channel."""
+        rescaling = self._planned if is_planned else self._recorded
+        multipliers = np.array([self._nothing, *map(self.window.multipliers, spends)])
+        found = gather(
+            self._sample,
+            lambda b: self.window.by_channel(
+                self.window.collect(rescaling.outcomes(b, multipliers))
+            ),
+        )
+        return found[:, :, 1:] - found[:, :, :1]
+
+    @cached_property
+    def curves(self) -> Curves:
+        window = self.window
+        spends = np.outer(KNEE * np.sinh(NODES), window.unit_spend)
+        multipliers = np.array(list(map(window.multipliers, spends)))
+        few = thin_for(thin(self._sample, CURVE_DRAWS), spends.size)
+        sample = few if self.thinned else self._sample
+        found = gather(sample, lambda b: window.collect(self._planned.outcomes(b, multipliers)))
+        values = (found - found[:, :, :1]).reshape(-1, *spends.shape)
+        return Curves(np.ascontiguousarray(values.transpose(2, 0, 1)), window.unit_spend)
+
+    @cached_property
+    def best_frequency(self) -> dict[str, float]:
+        if self.window.scope.frequency == "recorded":
+            return {}
+        dates, sample = self.window.dates, thin(self._sample, 1000)
+        means = frequency_outcomes(sample, Selection(sample.data, start=dates[0], end=dates[-1]))
+        best = means["frequency"][means.mean(["chain", "draw"]).argmax("point")]
+        return best.to_series().to_dict()
+
+    @cached_property
+    def _sample(self) -> Sample:
+        fit, table = self.fit, self.window.table
+        if table is fit.data:
+            return fit
+        return (
+            with_expected_kpi(fit, table) if fit.spec.outcome == "log" else with_table(fit, table)
+        )
+
+    @cached_property
+    def _recorded(self) -> Rescaling:
+        return Rescaling(self._sample, self.window.inside, self.window.unit)
+
+    @cached_property
+    def _planned(self) -> Rescaling:
+        if not self.best_frequency:
+            return self._recorded
+        unit = at_frequency(self.window.unit, self.best_frequency)
+        return Rescaling(self._sample, self.window.inside, unit)
+
+    @property
+    def _nothing(self) -> np.ndarray:
+        """The multipliers that leave only organic media."""
+        return 1 - self.window.spread(np.ones_like(self.window.current))
+
+    @cached_property
+    def _without_paid_media(self) -> np.ndarray:
+        at_zero = gather(
+            self._sample, lambda b: self._recorded.outcome_and_slopes(b, self._nothing)[:, 0]
+        )
+        return at_zero.ravel()
+
+    def _evaluate(self, rescaling: Rescaling, multipliers: np.ndarray) -> Evaluation:
+        def compute(batch: Batch) -> np.ndarray:
+            found = rescaling.outcome_and_slopes(batch, multipliers)
+            slopes = self.window.collect(found[:, 1:].reshape(-1, *multipliers.shape))
+            return np.hstack([found[:, :1], slopes / self.window.unit_spend])
+
+        found = gather(self._sample, compute).reshape(-1, 1 + len(self.window.current))
+        return Evaluation(found[:, 0] - self._without_paid_media, found[:, 1:])

@@ -1,0 +1,87 @@
+"""What a user asks of the optimiser."""
+
+from typing import Self
+
+import numpy as np
+import pydantic
+from pydantic import Field
+
+from calmmm.data.dataset import Data
+from calmmm.errors import InputError, located, require_known
+from calmmm.evaluation.timeline import frequency_channels
+from calmmm.planning.limits import MOST_MULTIPLE, Constraints, Limits, Region, total_range
+from calmmm.planning.window import Scope, Window, find_window
+from calmmm.priors import Positive
+
+GOALS = ("budget", "margin", "target_roi", "target_marginal_roi", "target_outcome")
+OPTIMAL = "optimal"
+
+
+class Request(Scope, Constraints):
+    """The keywords of `optimize`, and of a config's `optimize` block: see docs/budgets.md."""
+
+    budget: Positive | None = None
+    margin: Positive | None = None
+    target_roi: Positive | None = None
+    target_marginal_roi: Positive | None = None
+    target_outcome: Positive | None = None
+    worst: float | None = Field(None, ge=0.01, le=1)
+    """The share of draws, from the worst up, whose mean outcome is what counts."""
+    plans: dict[str, dict[str, pydantic.NonNegativeFloat]] = {}
+    force: bool = False
+
+    @pydantic.model_validator(mode="after")
+    def _check(self) -> Self:
+        goals = [f"`{name}`" for name in GOALS if getattr(self, name) is not None]
+        if len(goals) > 1:
+            raise InputError(f"{' and '.join(goals)} are different goals. Keep one.")
+        if OPTIMAL in self.plans:
+            raise InputError(f"The name {OPTIMAL!r} is taken. Rename that plan.")
+        return self
+
+    @property
+    def goal(self) -> str:
+        return next((name for name in GOALS if getattr(self, name) is not None), "budget")
+
+    @property
+    def price(self) -> float | None:
+        """What one more unit of spend must bring, where the goal says."""
+        return 1 / self.margin if self.margin else self.target_marginal_roi
+
+    def check(self, data: Data) -> None:
+        """Refuse whatever can be refused without a fit."""
+        self.region(find_window(data, self, lags=1))
+
+    def region(self, window: Window) -> Region:
+        table = window.table
+        if self.margin and self.margin > 1 and table.has_revenue:
+            raise InputError("`margin` is the share of revenue that is profit: write 40% as 0.4.")
+        if self.frequency == "best" and not frequency_channels(table):
+            raise InputError("No paid channel has `reach` and `frequency`. Leave out `frequency`.")
+        for name in self.plans:
+            self.named_spend(window, name)
+        budget = round(self.budget or window.current.sum(), 2) if self.goal == "budget" else None
+        if budget and budget > MOST_MULTIPLE / 20 * window.current.sum():
+            raise InputError(
+                f"The budget is over {MOST_MULTIPLE // 20} times the {window.current.sum():,.2f} "
+                "of the current plan, far past anything observed. Check its unit, and the window."
+            )
+        region = Limits(window, self).region(budget)
+        if not budget and total_range(region)[1] >= MOST_MULTIPLE / 20 * window.current.sum():
+            raise InputError(
+                "With no fixed budget, every channel needs an upper bound. Add `at_most`."
+            )
+        return region
+
+    def named_spend(self, window: Window, name: str) -> np.ndarray:
+        """A named plan's money. Channels that it leaves out, and the mix of geos, stay as now."""
+        channels, amounts = window.table.paid_channels, self.plans[name]
+        with located(f"plans.{name}"):
+            require_known("paid channel", amounts, channels)
+        rows = window.current.reshape(len(channels), -1)
+        mix = np.where(rows.any(axis=1)[:, None], rows, window.unit_spend.reshape(rows.shape))
+        totals = [
+            amounts.get(channel, now)
+            for channel, now in zip(channels, rows.sum(axis=1), strict=True)
+        ]
+        return (mix * (totals / mix.sum(axis=1))[:, None]).ravel()

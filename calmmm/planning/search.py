@@ -1,0 +1,164 @@
+"""Finding the plan that best meets a goal.
+
+The search runs on splines through some of the draws, which is quick. Each answer is then evaluated
+exactly on all draws, the splines are corrected to that value and gradient, and the search repeats.
+So it ends at an optimum of the exact posterior.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import optimize
+
+from calmmm.errors import InputError
+from calmmm.planning.limits import Region, total_range
+from calmmm.planning.outcomes import Curves, Evaluation, Outcomes
+from calmmm.planning.request import Request
+from calmmm.planning.solver import in_cents, maximize
+
+MOST_CORRECTIONS = 5
+# The search ends when the next plan promises less than this share of the outcome more.
+SETTLED = 2e-7
+# Targets are aimed past by this share, so that rounding to cents cannot miss them.
+SAFETY = 1e-7
+MOST_STARTS = 24
+
+
+def utility(evaluation: Evaluation, worst: float | None) -> tuple[float, np.ndarray]:
+    """The mean outcome of the worst draws, or of all, and its gradient."""
+    outcome, slopes = evaluation
+    if worst:
+        counted = np.argsort(outcome)[: math.ceil(worst * len(outcome))]
+        outcome, slopes = outcome[counted], slopes[counted]
+    return outcome.sum() / len(outcome), slopes.sum(axis=0) / len(outcome)
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    """The utility that curves give any spend, plus a linear correction."""
+
+    curves: Curves
+    worst: float | None = None
+    offset: float = 0
+    tilt: np.ndarray | float = 0
+
+    @classmethod
+    def of(cls, curves: Curves, worst: float | None) -> Self:
+        return cls(curves if worst else curves.weighted(np.ones(curves.draws)), worst)
+
+    def __call__(self, spend: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = utility(self.curves.at(spend), self.worst)
+        return value + self.offset + np.sum(self.tilt * spend), gradient + self.tilt
+
+    def corrected(self, spend: np.ndarray, exact: Evaluation) -> Self:
+        """With the exact value and gradient at `spend`. At zero a gradient says little nearby."""
+        value, gradient = utility(self.curves.at(spend), self.worst)
+        exact_value, exact_gradient = utility(exact, self.worst)
+        tilt = np.where(spend > 0, exact_gradient - gradient, 0)
+        return replace(self, offset=exact_value - value - tilt @ spend, tilt=tilt)
+
+    def climb(self, region: Region, start: np.ndarray, price: float = 0) -> np.ndarray:
+        """To a local maximum of the utility less `price` times the total."""
+
+        def objective(spend: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self(spend)
+            return value - price * spend.sum(), gradient - price
+
+        typical = self.curves.unit_spend * max(start.sum() / self.curves.unit_spend.sum(), 1e-3)
+        worth = np.abs(self.curves.parts(typical)).mean(axis=0).sum()
+        return maximize(objective, region, start, typical, worth)
+
+    def explore(self, region: Region, start: np.ndarray, price: float = 0) -> np.ndarray:
+        """The best of several climbs where there are S-shaped curves, and so several maxima."""
+        size, total = region.size, region.upper[-1]
+        lower, upper = region.lower[:size], region.upper[:size].clip(max=total)
+        slopes = np.array([self(spend)[1] for spend in np.linspace(lower, upper, 40)[1:]])
+        rises = np.diff(slopes, axis=0) > 1e-3 * np.abs(slopes).max(axis=0)
+        count = rises.any() * max(MOST_STARTS * 10 // max(size, 10), 2)
+        # Mostly near corners, where such curves put the maxima.
+        corners = np.random.default_rng(0).beta(0.3, 0.3, (count, size))
+        peaks = [
+            self.climb(region, s, price) for s in [start, *(lower + corners * (upper - lower))]
+        ]
+        return max(peaks, key=lambda spend: self(spend)[0] - price * spend.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    outcomes: Outcomes
+    request: Request
+
+    @cached_property
+    def region(self) -> Region:
+        return self.request.region(self.outcomes.window)
+
+    def run(self) -> tuple[np.ndarray, Evaluation]:
+        """The best plan, in whole cents, and its exact evaluation."""
+        request, region, current = self.request, self.region, self.outcomes.window.current
+        at_current = self.outcomes.at_current_spend
+        landscape = Landscape.of(self.outcomes.curves, request.worst).corrected(current, at_current)
+        start = current * (request.budget or current.sum()) / current.sum()
+        if self._has_target:
+            start = self._solve(landscape, start)
+        fixed = region.at_total(start.sum()) if self._has_target else region
+        spend = landscape.explore(fixed, start, request.price or 0)
+        spend = self._rounded(self._solve(landscape, spend) if self._has_target else spend)
+        found = []
+        for _ in range(MOST_CORRECTIONS):
+            found.append((spend, self.outcomes.at(spend)))
+            landscape = landscape.corrected(*found[-1])
+            before, spend = spend, self._rounded(self._solve(landscape, spend))
+            now, promised = (self._merit(plan, landscape(plan)[0]) for plan in (before, spend))
+            if now[0] >= 0 and promised[1] - now[1] < SETTLED:
+                break
+        if region.holds(current):
+            found.append((self._rounded(current), at_current))
+        return max(found, key=lambda pair: self._merit(pair[0], utility(pair[1], request.worst)[0]))
+
+    @property
+    def _has_target(self) -> bool:
+        return self.request.goal in ("target_roi", "target_outcome")
+
+    def _merit(self, spend: np.ndarray, value: float) -> tuple[float, float]:
+        """Any shortfall from the target, then what the goal seeks, as a share of today's."""
+        request, total = self.request, spend.sum()
+        if not self._has_target:
+            return 0, (value - (request.price or 0) * total) / abs(self.outcomes.current.mean())
+        sought = total if request.target_roi else -total
+        return min(value - self._required(total), 0), sought / self.outcomes.window.current.sum()
+
+    def _required(self, total: float) -> float:
+        return (self.request.target_roi or 0) * total + (self.request.target_outcome or 0)
+
+    def _rounded(self, spend: np.ndarray) -> np.ndarray:
+        return in_cents(spend, self.region)
+
+    def _solve(self, landscape: Landscape, start: np.ndarray) -> np.ndarray:
+        if not self._has_target:
+            return landscape.climb(self.region, start, self.request.price or 0)
+
+        def best(total: float) -> np.ndarray:
+            return landscape.climb(self.region.at_total(total), start)
+
+        def surplus(total: float) -> float:
+            return landscape(best(total))[0] - (1 + SAFETY) * self._required(total)
+
+        least, most = total_range(self.region)
+        roi = self.request.target_roi
+        # The total at which the target is easiest to meet, and the one that would be best.
+        easiest = landscape.explore(self.region, start, roi).sum() if roi else most
+        ideal = most if roi else least
+        if surplus(easiest) < 0 or easiest == 0:
+            total = easiest or most / 1000
+            reached = landscape(best(total))[0]
+            raise InputError(
+                f"No plan meets the target. The constraints allow a budget from {least:,.2f} to "
+                f"{most:,.2f}, and the nearest plan spends {total:,.2f} for an outcome of "
+                f"{reached:,.2f}, an ROI of {reached / total:.3g}. Lower it, or loosen them."
+            )
+        if surplus(ideal) >= 0:
+            return best(ideal)
+        return best(optimize.brentq(surplus, easiest, ideal, rtol=SAFETY / 10))
