@@ -24,7 +24,7 @@ bulk_ess = partial(_across_chains, partial(array_stats.ess, method="bulk"))
 tail_ess = partial(_across_chains, partial(array_stats.ess, method="tail", prob=(0.05, 0.95)))
 
 
-def as_inference_data(groups: dict[str, xr.Dataset]) -> Any:
+def as_inference_data(groups: dict[str, Any]) -> Any:
     """What ArviZ's functions take, which changed in its version 1."""
     try:
         import arviz

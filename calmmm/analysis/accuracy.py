@@ -97,7 +97,7 @@ class Accuracy(Questions):
         data, seen = self.fit.data, ~hidden_cells(self.fit.data, self.fit.spec)
         sample = thin_for(self.fit, seen.size)
         predictor, (periods, geos) = Predictor(sample), np.nonzero(seen)
-        cells = {"cell": np.arange(len(periods))}
+        cells: dict[str, object] = {"cell": np.arange(len(periods))}
         cells |= {"date": ("cell", data["date"][periods]), "geo": ("cell", data["geo"][geos])}
 
         def by_cell(values: np.ndarray) -> xr.Dataset:

@@ -45,7 +45,8 @@ class Predictions(Questions):
             dates = sample.data.dates[periods][given.window(chosen.start, chosen.end)]
             chosen = replace(chosen, data=sample.data, start=dates[0], end=dates[-1])
             actual = np.zeros_like(sample.data["kpi"])
-            actual[periods] = given["kpi"] * sample.data["revenue_per_kpi"][periods]
+            actual[periods] = sample.data.outcome[periods]
+            actual[periods][np.isnan(given["kpi"]) | given.unobserved] = np.nan
         chosen = replace(chosen, by=selection.get("by", ("period", "geo")))
         predictor = Predictor(sample)
         draws = _totals(sample, chosen, predictor.simulate, mean=predictor.expect)

@@ -21,8 +21,8 @@ FEW_DATES = 16
 def over_time(table: pd.DataFrame, look: Look, same_scale: bool = True) -> alt.TopLevelMixin:
     """A panel for each label."""
     base = _panel(table, look).encode(_dates(3))
-    chart = band(base, "median", point=table["date"].nunique() <= FEW_DATES)
-    chart = panels(chart) if same_scale else panels(chart).resolve_scale(y="independent")
+    chart = panels(band(base, "median", point=table["date"].nunique() <= FEW_DATES))
+    chart = chart.resolve_scale(y="shared" if same_scale else "independent")
     return _finish(chart, table, look, f"Median and {look.interval}")
 
 

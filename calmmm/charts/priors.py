@@ -25,7 +25,7 @@ def densities(
     panels: dict[str, tuple[Prior, xr.DataArray | None]], look: Look
 ) -> alt.TopLevelMixin:
     """Each prior's density, with that of its posterior draws if there are any."""
-    curves = []
+    curves: list[pd.DataFrame] = []
     for panel, (prior, draws) in panels.items():
         scores = np.linspace(-2.6, 2.4, POINTS + 1)
         shapes = {"prior": (np.diff(stats.norm.cdf(scores)), prior.at_scores(scores))}

@@ -30,7 +30,7 @@ def intervals(table: pd.DataFrame, look: Look, break_even: bool = False) -> alt.
         base = look.start(table, width=PANEL_WIDTH, height=alt.Step(ROW // 2)).encode(_names("geo"))
     else:
         base = _rows(table, look)
-    chart = _ranges(base, "median")
+    chart: alt.LayerChart | alt.FacetChart = _ranges(base, "median")
     if break_even:
         chart = guide(base, 1) + chart
         note += "; revenue equals spend at the dashed line"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import cycle
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -44,7 +45,7 @@ class Look:
     def interval(self) -> str:
         return f"{self.level:.0%} interval"
 
-    def start(self, table: pd.DataFrame, **size: object) -> alt.Chart:
+    def start(self, table: pd.DataFrame, **size: Any) -> alt.Chart:
         """A chart with tooltips, whose marks take the colour of their `label`."""
         colors = dict(zip(self.channels, cycle(PALETTE), strict=False))
         labels = table.get("label", pd.Series("", table.index))
@@ -95,7 +96,7 @@ def source(table: pd.DataFrame) -> alt.InlineData:
     return alt.InlineData(text, alt.DataFormat(type="csv", parse=parse))
 
 
-def panels(chart: alt.LayerChart, field: str = "label") -> alt.FacetChart:
+def panels(chart: alt.LayerChart | alt.FacetChart, field: str = "label") -> alt.FacetChart:
     """A small chart for each value, in the table's order."""
     header = alt.Header(labelExpr=SHORT_NAME, labelLimit=PANEL_WIDTH + 20)
     facet = alt.Facet(f"{field}:N", title=None, header=header, sort=IN_ORDER)

@@ -24,7 +24,7 @@ def predict(
         from calmmm.errors import located
         from calmmm.results import load
 
-        fit = load(folder / "model.nc")
+        fit = load(folder)
         plan = read_plan(table, fit.data)
 
         from calmmm.analysis.analyzer import Analyzer

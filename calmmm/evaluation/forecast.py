@@ -33,7 +33,7 @@ def with_forecast(sample: AnySample, table: Data) -> AnySample:
     flat, series = flatten(sample), {}
     for name, waves in cycles(sample.data, sample.spec, length).items():
         series[name] = flat[name] @ linalg.pinv(waves[:known]).T @ waves.T
-    series["trend"] = sum(flat[name] for name in LEVELS if name in flat)
+    series["trend"] = _level(flat)
     if length > known:
         ahead = gather(sample, lambda batch: _forecast_level(sample, batch, length - known))
         series["trend"] = np.hstack([series["trend"], np.vstack(list(ahead))])
@@ -55,9 +55,13 @@ def with_expected_kpi(sample: AnySample, table: Data) -> AnySample:
     return replace(forecast, data=replace(table, arrays=table.arrays.assign(kpi=kpi)))
 
 
+def _level(batch: Batch) -> np.ndarray:
+    return np.sum([batch[name] for name in LEVELS if name in batch], axis=0)
+
+
 def _forecast_level(sample: Sample, batch: Batch, horizon: int) -> np.ndarray:
     """The level ahead, drawn given its past from the Gaussian on past and future together."""
-    past = sum(batch[name] for name in LEVELS if name in batch)
+    past = _level(batch)
     known, scalars = past.shape[1], Predictor(sample).scalars(batch)
     span = known + horizon + MARGIN
     if "trend_size" in scalars:

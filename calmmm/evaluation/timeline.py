@@ -61,7 +61,9 @@ def continue_table(data: Data, length: int, plan: Data | None = None) -> Data:
     """
     known, recent = len(data.dates), last_year(data)
     dates = data.dates.append(later_dates(data, max(length - known, 0))).as_unit("ns")
-    arrays = data.arrays.reindex(date=dates.to_numpy()).copy(deep=True)
+    arrays = data.arrays.reindex(date=dates.to_numpy(), fill_value={"unobserved": False}).copy(
+        deep=True
+    )
     spend, exposure, frequency, worth = (
         arrays[name].to_numpy() for name in ("spend", "exposure", "frequency", "revenue_per_kpi")
     )
@@ -78,14 +80,17 @@ def continue_table(data: Data, length: int, plan: Data | None = None) -> Data:
         # Inside the table, money buys what it bought then.
         price = _ratio(spend[rows], exposure[rows], price)
         frequency[rows] = np.where(exposure[rows] > 0, frequency[rows], usual_frequency(data))
-        given = {str(name): a.to_numpy() for name, a in plan.arrays.items() if "date" in a.dims}
+        given = {
+            name: plan[name] for name in ("frequency", "revenue_per_kpi", "treatments", "controls")
+        }
+        given["kpi"] = np.where(plan.unobserved, np.nan, plan["kpi"])
         is_paid = np.isin(data.channels, data.paid_channels)[:, None]
         bought = np.where(is_paid, plan["spend"] / price, np.nan)
         given["exposure"] = np.where(np.isnan(plan["exposure"]), bought, plan["exposure"])
         given["spend"] = np.where(np.isnan(plan["spend"]), plan["exposure"] * price, plan["spend"])
         for name, values in given.items():
             held = arrays[name].to_numpy()
-            held[rows] = np.where(pd.isna(values), held[rows], values)
+            held[rows] = np.where(np.isnan(values), held[rows], values)
     return replace(data, arrays=arrays)
 
 

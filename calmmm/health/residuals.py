@@ -40,7 +40,7 @@ def _negative_baseline(sample: Sample, predictor: Predictor) -> list[Check]:
     worth = data["revenue_per_kpi"]
     predicted = gather(sample, lambda batch: np.sum(predictor.expect(batch) * worth, axis=(1, 2)))
     media = sample.draws["incremental_outcome"]
-    chance = np.mean(media.sum("channel").to_numpy() > predicted)
+    chance = (media.sum("channel") > predicted).mean().item()
     advice = (
         f"In {chance:.0%} of draws media drives more than the whole outcome, so sales would be "
         f"negative without it. {media.mean(['chain', 'draw']).idxmax().item()} claims the most. "

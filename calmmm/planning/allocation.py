@@ -133,7 +133,7 @@ class Allocation(Tabular):
         limits, landscape = Limits(window, request), Landscape.of(curves, request.worst)
         total = self.spend.sum() or window.current.sum()
         if budgets is None:
-            budgets = np.unique((FRONTIER * total).clip(*limits.budget_range))
+            budgets = list(np.unique((FRONTIER * total).clip(*limits.budget_range)))
         plans = [
             landscape.explore(limits.region(budget), window.current * budget / window.current.sum())
             for budget in budgets

@@ -54,7 +54,10 @@ def rank_tests(
         strict=True,
     )
     table = pd.DataFrame(facts)
-    coords = {"name": [r.name for r in rehearsals], **{n: ("name", table[n].to_numpy()) for n in table}}
+    coords = {
+        "name": [r.name for r in rehearsals],
+        **{n: ("name", table[n].to_numpy()) for n in table},
+    }
     draws = xr.DataArray(np.transpose(gains)[None], coords, [*SAMPLE, "name"])
     draws = draws.sortby(-draws.mean(SAMPLE))
     dates = decision.search.outcomes.window.dates

@@ -79,7 +79,7 @@ class Request(Scope, Constraints):
         with located(f"plans.{name}"):
             require_known("paid channel", amounts, channels)
         rows = window.current.reshape(len(channels), -1)
-        mix = np.where(rows.any(axis=1)[:, None], rows, window.unit_spend.reshape(rows.shape))
+        mix = np.where(rows.any(axis=1, keepdims=True), rows, window.unit_spend.reshape(rows.shape))
         totals = [
             amounts.get(channel, now)
             for channel, now in zip(channels, rows.sum(axis=1), strict=True)

@@ -59,4 +59,4 @@ def _figure(result: Tabular) -> dict[str, Any]:
 def _libraries() -> str:
     version = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
     known = version.lstrip("v") in vl_convert.get_vegalite_versions()
-    return vl_convert.javascript_bundle(vl_version=version if known else None)
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", version if known else None)
