@@ -1,4 +1,5 @@
 from . import priors as priors
+from . import studies as studies
 from .analysis.analyzer import Analyzer as Analyzer
 from .analysis.beliefs import list_priors as list_priors
 from .charts.priors import explore_prior as explore_prior
@@ -12,8 +13,11 @@ from .fitting import build_model as build_model
 from .fitting import fit as fit
 from .fitting import sample_prior as sample_prior
 from .health.inspection import check_data as check_data
+from .refits.comparison import compare as compare
 from .report.writing import write_report as write_report
 from .results import Fit as Fit
 from .results import load as load
 from .simulation.market import simulate as simulate
 from .spec import ModelSpec as ModelSpec
+from .studies.groups import fit_many as fit_many
+from .tracking import track as track

@@ -1,17 +1,23 @@
 """The YAML file that describes a fit."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
+from calmmm.data.cells import list_files
 from calmmm.data.dataset import Data
 from calmmm.data.reading import read_block
 from calmmm.errors import InputError, located
 from calmmm.experiments import read_experiments
+from calmmm.planning.request import Request
+from calmmm.refits.drift import Drift
 from calmmm.sampling.settings import Sampling
 from calmmm.spec import ModelSpec
+from calmmm.splitting import split_cases
+from calmmm.tracking import resolve_uri
 from calmmm.validation import Frozen
 
 # In characters, both as written and with each alias written out.
@@ -22,6 +28,9 @@ class Config(NamedTuple):
     data: Data
     spec: ModelSpec
     sampling: Sampling
+    request: Request | None
+    drift: Drift
+    tracking: str | None
     inputs: list[Path]
     """The files that were read."""
 
@@ -30,6 +39,9 @@ class _Blocks(Frozen):
     data: dict[str, Any]
     model: dict[str, Any] | None = None
     sampling: dict[str, Any] | None = None
+    optimize: dict[str, Any] | None = None
+    drift: dict[str, Any] | None = None
+    tracking: str | None = None
 
 
 class _Loader(yaml.BaseLoader):
@@ -59,21 +71,78 @@ class _Loader(yaml.BaseLoader):
 
 def read_config(path: Path) -> Config:
     with located(path):
-        blocks, inputs = read_blocks(path), [path]
-        with located("sampling"):
-            sampling = Sampling(**blocks.sampling or {})
-        with located("model"):
-            model = dict(blocks.model or {})
-            if isinstance(model.get("experiments"), str):
-                inputs.append(path.parent / model["experiments"])
-                model["experiments"] = read_experiments(inputs[-1])
-            spec = ModelSpec(**{key: value for key, value in model.items() if value is not None})
+        blocks = _parse(path)
+        spec, sampling = _read_model(blocks, path.parent)
+        with located("drift"):
+            drift = Drift(**blocks.drift or {})
         with located("data"):
             data = read_block(blocks.data, path.parent)
-        return Config(data, spec, sampling, [*inputs, path.parent / blocks.data["path"]])
+        request = None
+        if blocks.optimize is not None:
+            with located("optimize"):
+                request = Request(**blocks.optimize)
+                request.check(data)
+    named = [file["path"] for file in list_files(blocks.data["path"])]
+    named.append((blocks.model or {}).get("experiments"))
+    inputs = [path, *(path.parent / name for name in named if isinstance(name, str))]
+    tracking = blocks.tracking and resolve_uri(blocks.tracking, path.parent)
+    return Config(data, spec, sampling, request, drift, tracking, inputs)
 
 
-def read_blocks(path: Path) -> _Blocks:
+def read_request(path: Path) -> Request:
+    """The `optimize` block alone. The file needs no other."""
+    with located(path):
+        block = _parse(path, data={}).optimize
+        if block is None:
+            raise InputError("It has no `optimize` block. Add one: see docs/budgets.md.")
+        with located("optimize"):
+            return Request(**block)
+
+
+def read_cases(
+    paths: Sequence[Path], by: str | None = None
+) -> tuple[dict[str, tuple[Data, ModelSpec]], dict[str, Any]]:
+    """Named (data, spec) pairs, and their sampling keywords. `by` splits each config's table."""
+    cases: dict[str, tuple[Data, ModelSpec]] = {}
+    settings = set()
+    for path in paths:
+        with located(path):
+            blocks = _parse(path)
+            spec, sampling = _read_model(blocks, path.parent)
+            with located("data"):
+                if by:
+                    found = _split(blocks.data, path.parent, by, spec)
+                else:
+                    found = {path.stem: (read_block(blocks.data, path.parent), spec)}
+            for name, case in found.items():
+                label = f"{path.stem} {name}" if by and paths[1:] else name
+                if label.casefold() in map(str.casefold, cases):
+                    raise InputError(f"Two fits would be called {label!r}. Rename a config.")
+                cases[label] = case
+            settings.add(sampling)
+            if len(settings) > 1:
+                raise InputError(f"Its `sampling` is not that of {paths[0]}. Make them the same.")
+    return cases, dict(settings.pop())
+
+
+def _split(block: dict[str, Any], folder: Path, by: str, spec: ModelSpec) -> dict:
+    columns = {key: value for key, value in block.items() if value is not None}
+    if not isinstance(table := columns.pop("path", None), str):
+        raise InputError("`--by` splits one table. Give its file as `path`.")
+    return split_cases(folder / table, by, columns, spec)
+
+
+def _read_model(blocks: _Blocks, folder: Path) -> tuple[ModelSpec, Sampling]:
+    with located("sampling"):
+        sampling = Sampling(**blocks.sampling or {})
+    with located("model"):
+        model = {key: value for key, value in (blocks.model or {}).items() if value is not None}
+        if isinstance(model.get("experiments"), str):
+            model["experiments"] = read_experiments(folder / model["experiments"])
+        return ModelSpec(**model), sampling
+
+
+def _parse(path: Path, **defaults: Any) -> _Blocks:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(LARGEST_CONFIG + 1)
@@ -87,7 +156,7 @@ def read_blocks(path: Path) -> _Blocks:
         raise InputError("It is nested too deeply, or an alias holds itself. Flatten it.") from None
     if not isinstance(content, dict):
         raise InputError("A config needs a `data:` block. See docs/config.md.")
-    return _Blocks(**content)
+    return _Blocks(**defaults | content)
 
 
 def _require_small(characters: int) -> None:

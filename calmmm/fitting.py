@@ -21,8 +21,9 @@ from calmmm.health.evidence import check_prior_baseline
 from calmmm.health.verdict import Health
 from calmmm.results import CheckedSample, Fit, Run, load
 from calmmm.sampling.settings import FURTHER_DRAWS, Sampling
-from calmmm.spec import STRENGTHS, ModelSpec
+from calmmm.spec import ModelSpec
 from calmmm.storage import last_good_or_latest
+from calmmm.untested import measured_channels, without_priors
 
 if TYPE_CHECKING:
     from calmmm.model.joint import Model
@@ -130,19 +131,8 @@ def build_model(data: Data, spec: ModelSpec = DEFAULT_SPEC) -> "Model":
 
 def refit_without_experiments(original: Fit) -> Fit:
     """The same fit, with neither lift tests nor priors that came from them."""
-    spec = original.spec
-    kept = {
-        quantity: {name: p for name, p in spec.priors_on(quantity).items() if not p.measurements}
-        for quantity in STRENGTHS
-    }
-    bare = spec.replace(
-        experiments=(),
-        roi_calibration_period={
-            c: d for c, d in spec.roi_calibration_period.items() if c in kept["roi"]
-        },
-        **{f"{quantity}_priors": priors for quantity, priors in kept.items()},
-    )
-    if bare == spec:
+    bare = without_priors(original.spec, measured_channels(original.spec)).replace(experiments=())
+    if bare == original.spec:
         raise InputError("This fit has no lift tests to leave out.")
     return fit(original.data, bare, seed=original.run.seed, chains=original.run.chains)
 

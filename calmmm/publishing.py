@@ -9,7 +9,7 @@ import logging
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -45,10 +45,9 @@ class OutputFolder:
     def checkpoint(self) -> Path:
         return self.work / "checkpoint"
 
-    def publish(
-        self, write: Callable[[Path], object], good: bool, inputs: Sequence[Path] = ()
-    ) -> list[Path]:
-        """Put what `write` writes in the folder and, if it is `good`, in `last_good` too.
+    @contextmanager
+    def publishing(self, good: bool, inputs: Sequence[Path] = ()) -> Iterator[Path]:
+        """An empty folder to write in. Its files then go here and, if `good`, to `last_good` too.
 
         All that takes space is done before anything is moved.
         """
@@ -56,10 +55,10 @@ class OutputFolder:
         latest, incoming, last_good = staging / "latest", staging / LAST_GOOD, self.path / LAST_GOOD
         latest.mkdir(parents=True)
         try:
-            write(latest)
+            yield latest
             manifest = {file.name: _hash(file) for file in sorted(latest.iterdir())}
-            files = [self.path / name for name in manifest]
-            for clash in {file.resolve() for file in files} & {file.resolve() for file in inputs}:
+            targets = {(self.path / name).resolve() for name in manifest}
+            for clash in targets.intersection(map(Path.resolve, inputs)):
                 raise InputError(f"A result would overwrite {clash}. Choose another `--out`.")
             (latest / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
             if good:
@@ -73,7 +72,6 @@ class OutputFolder:
         finally:
             shutil.rmtree(staging, ignore_errors=True)
         shutil.rmtree(self.checkpoint, ignore_errors=True)
-        return files
 
     def _require_owner(self) -> None:
         if (self.work / "owner").read_text() != self.token:

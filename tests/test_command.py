@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import calmmm as cm
-from calmmm.config import read_config
+from calmmm.config import read_config, read_request
 
 COMMAND = [sys.executable, "-m", "calmmm"]
 # Ten to the thirtieth items, if written out.
@@ -122,6 +122,20 @@ def test_bad_configs(config, extra, message):
     config.write_text(config.read_text() + extra)
     with pytest.raises(cm.InputError, match=message):
         read_config(config)
+
+
+def test_a_plan_is_read_with_or_without_the_other_blocks(config):
+    plan = "optimize: {bounds: 0.2, by_geo: false}"
+    config.write_text(config.read_text() + plan)
+    request = read_config(config).request
+    config.write_text(plan)
+    assert read_request(config) == request
+    assert request.by_geo is False
+
+
+def test_a_table_may_be_several_files(config):
+    config.write_text(config.read_text().replace("table.csv", "[{path: table.csv}]"))
+    assert read_config(config).inputs == [config, config.with_name("table.csv")]
 
 
 def test_config_values_keep_their_meaning(config):

@@ -17,13 +17,15 @@ from calmmm.publishing import MANIFEST, claim
 FILES = {"old": ("run.json", "roi.csv", "only_old.csv"), "new": ("run.json", "roi.csv", "new.csv")}
 
 
-def writer(run):
-    return lambda folder: [(folder / name).write_text(run) for name in FILES[run]]
+def write(folder, run, good=True, **options):
+    with folder.publishing(good, **options) as staged:
+        for name in FILES[run]:
+            (staged / name).write_text(run)
 
 
-def publish(out, run, good=True, **options):
+def publish(out, run, **options):
     with claim(out) as folder:
-        folder.publish(writer(run), good, **options)
+        write(folder, run, **options)
 
 
 def contents(folder):
@@ -144,7 +146,7 @@ def test_without_locks_only_the_later_run_publishes(out, monkeypatch):
     with claim(out) as earlier:
         publish(out, "new")
         with pytest.raises(cm.InputError, match="A later run"):
-            earlier.publish(writer("old"), good=True)
+            write(earlier, "old")
     assert contents(out) == contents(out / "last_good") == whole("new")
 
 

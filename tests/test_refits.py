@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 import yaml
@@ -17,6 +19,7 @@ from typer.testing import CliRunner
 import calmmm as cm
 from calmmm import diagnostics, inference
 from calmmm.cli import app
+from calmmm.health.verdict import Health
 from calmmm.runtime import tf
 
 MARKET = cm.simulate(periods=40, channels=2)
@@ -186,3 +189,75 @@ def test_a_fit_shows_names_as_text_in_a_notebook(cold):
     page = cm.fit(cm.read_data(MARKET.table, **dict(columns)), SPEC, draws=10)._repr_html_()
     assert "FAILED" in page
     assert "channels: &lt;b&gt;, tv" in page
+
+
+def test_a_comparison_finds_what_was_added_and_scores_the_forecast(shorter, cold):
+    comparison = cm.compare(shorter, cold)
+    table = comparison.summary()
+    old, new = (fit.roi.sel(channel="tv").to_numpy() for fit in (shorter, cold))
+    assert table.loc["tv", "shift"] == pytest.approx((new.mean() - old.mean()) / old.std(ddof=1))
+    assert table.loc["search"].isna().tolist() == [True] * 3 + [False] * 3 + [True]
+    assert "Added channels: search." in comparison.notes
+    assert comparison.restated.empty
+
+    predicted = cm.Analyzer(shorter).predict(MARKET.table[-6:]).summary()["mean"].to_numpy()
+    actual = MARKET.table[MARKET.columns["kpi"]][-6:]
+    assert comparison.forecast["cells"] == 6
+    wmape = abs(actual - predicted).sum() / actual.sum()
+    assert comparison.forecast["wmape"] == pytest.approx(wmape, rel=0.15)
+    assert not cm.compare(shorter, cold, forecast_error=wmape / 2).health.passed
+    assert cm.compare(shorter, cold, forecast_error=wmape * 2).health.passed
+
+
+def test_a_limit_that_cannot_be_checked_fails(shorter, cold):
+    later = replace(shorter, data=cm.read_data(MARKET.table, **dict(shorter.data.columns)))
+    earlier = replace(cold, data=cm.read_data(MARKET.table[:-6], **MARKET.columns))
+    assert cm.compare(earlier, later).health.passed
+    assert "could not be predicted" in str(cm.compare(earlier, later, forecast_error=1).health)
+    assert not cm.compare(earlier, later, forecast_error=1).health.passed
+
+
+def test_drift_keeps_a_fit_out_of_last_good_and_is_tracked(out, tmp_path, cold):
+    table = MARKET.table.copy()
+    table.loc[10:29, "tv"] *= 3
+    config = write_config(
+        tmp_path,
+        table,
+        model={"preset": "meridian", "roi_priors": {"tv": {"mean": 2, "sd": 2, "source": "<i>"}}},
+        drift={"restated": 0.05},
+        optimize={"bounds": 0.2, "force": True},
+        tracking="runs.db",
+    )
+    result = command("fit", config, "--out", out, "--previous", out)
+    assert result.exit_code == 3
+    assert cm.load(out / "last_good").run == cold.run
+    fit = cm.load(out)
+    assert [c.name for c in fit.health.checks if c.status == "fail"] == ["drift_restated"]
+    assert fit.warm_start
+    (restated,) = pd.read_csv(out / "restated.csv").itertuples()
+    assert (restated.column, restated.cells) == ("tv", (table["tv"] != MARKET.table["tv"]).sum())
+    assert restated.share == pytest.approx(table["tv"].sum() / MARKET.table["tv"].sum() - 1)
+    assert "What moved" in (out / "report.html").read_text()
+    assert (out / "allocation.csv").exists()
+
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{tmp_path}/runs.db")
+    (run,) = client.search_runs(client.get_experiment_by_name("calmmm").experiment_id)
+    assert (run.info.status, run.data.tags["health.drift_restated"]) == ("FAILED", "fail")
+    assert run.data.metrics["roi.tv"] == pytest.approx(fit.roi.sel(channel="tv").mean())
+    assert run.data.params["prior.strength.tv"].endswith("source: <i>")
+    assert run.data.params["spec.preset"] == '"meridian"'
+    (logged,) = tmp_path.glob("runs.files/**/model.nc")
+    assert logged.read_bytes() == (out / "model.nc").read_bytes()
+
+    odd = replace(cold, health=Health(checks=[dict(cold.health.checks[0], name="a[../é+%]")]))
+    tags = client.get_run(cm.track(odd, str(tmp_path / "runs.db"))).data.tags
+    assert tags["health.a._2e__2e__2f_é_2b__25_"] == "pass"
+
+
+def test_a_plan_that_cannot_be_made_is_refused_before_the_fit(tmp_path):
+    config = write_config(tmp_path, optimize={"budget": 1, "bounds": 0.1, "margin": 0.3})
+    result = command("fit", config, "--out", tmp_path / "out")
+    assert (result.exit_code, "optimize: `budget` and `margin`" in result.stderr) == (2, True)
+    assert not (tmp_path / "out").exists()

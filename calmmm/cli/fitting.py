@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from calmmm.cli.conventions import FAILED_HEALTH, ConfigFile, Out, logger, reporting
+from calmmm.cli.conventions import BAD_INPUT, FAILED_HEALTH, ConfigFile, Out, logger, reporting
 
 commands = typer.Typer()
 Previous = Annotated[
@@ -35,10 +35,14 @@ def demo(out: Out = Path("demo")) -> None:
 def _fit(config: Path, out: Path, previous: Path | None = None) -> None:
     from calmmm.refits.scheduled import run
 
-    result = run(config, out, previous)
+    result, comparison, refusal = run(config, out, previous)
 
     from calmmm.analysis.analyzer import Analyzer
 
-    logger.info("\n%s\n\n%r\n\nResults are in %s", result.health, Analyzer(result).roi(), out)
-    if not result.health.passed:
-        raise typer.Exit(FAILED_HEALTH)
+    for part in filter(None, (result.health, Analyzer(result).roi(), comparison)):
+        logger.info("\n%r", part)
+    logger.info("\nResults are in %s", out)
+    if refusal:
+        logger.error("Error: %s: optimize: %s", config, refusal)
+    if refusal or not result.health.passed:
+        raise typer.Exit(BAD_INPUT if result.health.passed else FAILED_HEALTH)

@@ -1,5 +1,116 @@
 """Commands that make many fits."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+import calmmm as cm
+from calmmm.cli.conventions import FAILED_HEALTH, FitFolder, Out, logger, reporting
+
+if TYPE_CHECKING:
+    from calmmm.studies.study import Study
+
 commands = typer.Typer()
+study = typer.Typer(help="Ask a question that takes many fits.", no_args_is_help=True)
+commands.add_typer(study, name="study")
+
+Scheduler = Annotated[
+    str | None, typer.Option(help="A Dask scheduler's address. Without it, fits run here.")
+]
+Configs = Annotated[list[Path], typer.Argument(help="YAML configs with one `sampling` block.")]
+
+
+@study.command()
+def priors(
+    folder: FitFolder,
+    out: Out,
+    factor: Annotated[list[float], typer.Option(help="Multiplies a prior. Repeat it.")] = [0.5, 2],  # noqa: B006
+    scheduler: Scheduler = None,
+) -> None:
+    """Refit with each channel's prior higher and lower."""
+    with reporting():
+        _of_a_fit("prior_sensitivity", folder, out, factors=factor, client=scheduler)
+
+
+@study.command()
+def periods(
+    folder: FitFolder,
+    out: Out,
+    count: Annotated[int, typer.Option(help="How many stretches the dates are cut into.")] = 4,
+    scheduler: Scheduler = None,
+) -> None:
+    """Refit without the KPI of each stretch of dates."""
+    with reporting():
+        _of_a_fit("period_sensitivity", folder, out, periods=count, client=scheduler)
+
+
+@study.command()
+def tests(folder: FitFolder, out: Out, scheduler: Scheduler = None) -> None:
+    """Refit without each lift test."""
+    with reporting():
+        _of_a_fit("lift_test_sensitivity", folder, out, client=scheduler)
+
+
+@study.command()
+def cross_validate(
+    folder: FitFolder,
+    out: Out,
+    folds: Annotated[int, typer.Option(help="How many earlier dates to fit up to.")] = 4,
+    horizon: Annotated[
+        int | None, typer.Option(help="Periods to predict. Default: a quarter.")
+    ] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Refit up to earlier dates, score the forecasts, and see how ROI moved."""
+    with reporting():
+        _of_a_fit("cross_validate", folder, out, folds=folds, horizon=horizon, client=scheduler)
+
+
+@study.command()
+def models(configs: Configs, out: Out, scheduler: Scheduler = None) -> None:
+    """Rank models of one KPI by leave-one-out cross-validation."""
+    with reporting():
+        from calmmm.config import read_cases
+
+        cases, sampling = read_cases(configs)
+        out.mkdir(parents=True, exist_ok=True)
+        _finish(
+            "compare_models", cm.studies.compare_models(cases, client=scheduler, **sampling), out
+        )
+
+
+@study.command()
+def each(
+    configs: Configs,
+    out: Out,
+    by: Annotated[str | None, typer.Option(help="A column to split each table by.")] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Fit each config, or each brand or market in its table, into a folder of its own."""
+    with reporting():
+        from calmmm.config import read_cases
+
+        cases, sampling = read_cases(configs, by)
+        out.mkdir(parents=True, exist_ok=True)
+        result = cm.fit_many(cases, client=scheduler, **sampling)
+
+        from calmmm.studies.writing import publish_each
+
+        publish_each(result, out)
+        _finish("each", result, out)
+
+
+def _of_a_fit(name: str, folder: Path, out: Path, **options: Any) -> None:
+    fit = cm.load(folder)
+    out.mkdir(parents=True, exist_ok=True)
+    _finish(name, getattr(cm.studies, name)(fit, **options), out)
+
+
+def _finish(name: str, result: "Study", out: Path) -> None:
+    from calmmm.studies.writing import write_study
+
+    write_study(result, out, name)
+    logger.info("\n%r\n\nResults are in %s", result, out)
+    if not result.verdicts()["passed"].all():
+        raise typer.Exit(FAILED_HEALTH)

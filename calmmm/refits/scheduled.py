@@ -3,36 +3,78 @@
 import logging
 import os
 import shutil
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from calmmm import tracking
 from calmmm.config import Config, read_config
-from calmmm.errors import located
+from calmmm.errors import InputError, located
 from calmmm.files import write_whole
 from calmmm.fitting import fit_from, inputs_hash
+from calmmm.health.verdict import Health
 from calmmm.publishing import OutputFolder, claim
+from calmmm.refits.comparison import Comparison, compare
+from calmmm.refits.drift import Drift
 from calmmm.results import Fit, load
 from calmmm.storage import LAST_GOOD, MODEL_FILE, last_good_or_latest
+
+MOVED = (
+    "New periods should move an ROI by less than its old uncertainty. A larger shift points to "
+    "restated history, a changed model or a changed market."
+)
 
 logger = logging.getLogger("calmmm")
 
 
-def run(path: Path, out: Path, previous: Path | None = None) -> Fit:
+class Published(NamedTuple):
+    fit: Fit
+    comparison: Comparison | None
+    refusal: InputError | None
+    """Why a config's plan could not be made. The fit stands without it."""
+
+
+def run(path: Path, out: Path, previous: Path | None = None) -> Published:
     config = read_config(path)
+    if config.tracking:
+        tracking.require_mlflow()
     if config.sampling.device == "cpu":
         # So that the reports, too, leave the GPU alone.
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    if not previous and config.drift != Drift():
+        logger.info("Without --previous, the limits in `drift` are not checked.")
     with claim(out) as folder:
         logger.info("%s", config.data)
         earlier = _earlier_fit(previous, folder, config)
         start = earlier.warm_start if earlier else None
         with located(path):
             fit = fit_from(config.data, config.spec, config.sampling, start, folder.checkpoint)
+        result, files = _publish(fit, earlier, config, folder)
+        if config.tracking:
+            try:
+                logger.info("MLflow run: %s", tracking.track(result.fit, config.tracking, files))
+            except Exception as error:  # A tracking server that is down does not undo the fit.
+                logger.error("The results are published, but MLflow did not get them: %r", error)
+    return result
 
-        from calmmm.exports import write_results
 
-        folder.publish(partial(write_results, fit), fit.health.passed, config.inputs)
-    return fit
+def _publish(
+    fit: Fit, earlier: Fit | None, config: Config, folder: OutputFolder
+) -> tuple[Published, list[Path]]:
+    from calmmm.exports import write_csv, write_results
+    from calmmm.report.page import Section
+
+    comparison = compare(earlier, fit, **dict(config.drift)) if earlier else None
+    if comparison:
+        fit = replace(fit, health=Health(checks=[*fit.health.checks, *comparison.drift]))
+    with folder.publishing(fit.health.passed, config.inputs) as staged:
+        sections = [Section("What moved", MOVED, [comparison])] if comparison else []
+        refusal = write_results(fit, staged, sections, config.request)
+        if comparison:
+            write_csv(comparison.summary(), staged / "changes.csv")
+            write_csv(comparison.restated, staged / "restated.csv")
+        files = [folder.path / file.name for file in staged.iterdir()]
+    return Published(fit, comparison, refusal), files
 
 
 def _earlier_fit(previous: Path | None, folder: OutputFolder, config: Config) -> Fit | None:

@@ -1,0 +1,129 @@
+"""What moved between two fits."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import altair as alt
+import pandas as pd
+
+from calmmm.analysis.estimates import LEVEL, Tabular, describe
+from calmmm.charts import rows
+from calmmm.charts.theme import Look
+from calmmm.data.dataset import Data
+from calmmm.data.messages import listed
+from calmmm.errors import InputError
+from calmmm.health.verdict import Check, Health
+from calmmm.refits.drift import Drift
+from calmmm.refits.forecasts import LABELS, score_forecast
+from calmmm.refits.restatements import find_restatements
+from calmmm.results import Fit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Tabular):
+    """Its `health` holds the `drift` checks, and any check that either fit failed."""
+
+    previous: Fit
+    current: Fit
+    restated: pd.DataFrame
+    forecast: pd.Series | None
+    """The previous fit's accuracy in the new periods, if it could be scored."""
+    drift: tuple[Check, ...]
+
+    def summary(self, level: float = LEVEL) -> pd.DataFrame:
+        """`shift` is the change in the mean, in the previous fit's standard deviations."""
+        old, new = (_roi(fit, level) for fit in (self.previous, self.current))
+        shown = ["mean", "lower", "upper"]
+        table = pd.concat([old[shown].add_prefix("previous_"), new[shown]], axis="columns")
+        return table.assign(shift=_shifts(self.previous, self.current))
+
+    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
+        fits = {"this fit": self.current, "previous fit": self.previous}
+        table = pd.concat(
+            {n: _roi(fit, level) for n, fit in fits.items()}, names=["group", "label"]
+        )
+        return rows.intervals(table.reset_index(), Look(self.title, self.health, level))
+
+
+def compare(previous: Fit, current: Fit, **limits: float | None) -> Comparison:
+    """ROI shifts, restated history, and how well the previous fit predicted the new periods.
+
+    The limits are `roi_shift`, `restated` and `forecast_error`. Passing one fails `health`.
+    """
+    drift, old, new = Drift(**limits), previous.data, current.data
+    checks, notes = list(_check_roi(previous, current, drift)), list(_additions(old, new))
+
+    restated = find_restatements(old, new)
+    share, finding = 0.0, "No history was restated."
+    for column, row in restated[:1].iterrows():
+        share = row["share"]
+        finding = (
+            f"History was restated in {listed(restated.index)}: most in {column}, by {share:.2%}, "
+            f"from {row['first']} to {row['last']}. Check that the source meant to."
+        )
+    checks.append(drift.check("restated", share, finding))
+    notes.append(finding)
+
+    forecast = None
+    if new.dates[-1] > old.dates[-1]:
+        try:
+            _require_same_kpi(old, new)
+            forecast = score_forecast(previous, new, current.spec)
+        except InputError as reason:
+            error, finding = math.nan, f"The new periods could not be predicted. {reason}"
+        else:
+            error = forecast["wmape"]
+            finding = (
+                f"The previous fit missed the new periods' KPI by {error:.1%} (wMAPE), and its "
+                f"{LEVEL:.0%} intervals held {forecast['coverage']:.0%} of them."
+            )
+        checks.append(drift.check("forecast_error", error, finding))
+        notes.append(finding)
+
+    failed = [c for fit in (previous, current) for c in fit.health.checks if c.status == "fail"]
+    notes += [check.advice for check in checks if check.status != "pass" and "roi" in check.name]
+    if not previous.health.passed:
+        notes.append("The previous fit failed its health checks, so its numbers are no guide.")
+    health = Health(checks=[*failed, *checks])
+    title = "ROI beside the previous fit's"
+    return Comparison(
+        title, health, previous, current, restated, forecast, tuple(checks), notes=notes
+    )
+
+
+def _roi(fit: Fit, level: float = LEVEL) -> pd.DataFrame:
+    return describe(fit.roi, level).to_dataframe()
+
+
+def _shifts(previous: Fit, current: Fit) -> pd.Series:
+    """Sound new evidence moves a mean by about its old standard deviation at most."""
+    old, new = _roi(previous), _roi(current)
+    same_unit = previous.data.outcome_unit == current.data.outcome_unit
+    return ((new["mean"] - old["mean"]) / old["sd"] if same_unit else new["mean"][:0]).dropna()
+
+
+def _check_roi(previous: Fit, current: Fit, drift: Drift) -> Iterator[Check]:
+    shifts, old, new = _shifts(previous, current), _roi(previous)["mean"], _roi(current)["mean"]
+    if shifts.empty:
+        yield drift.check("roi_shift", math.nan, "The fits share no channel's ROI in one unit.")
+    for channel, shift in shifts.items():
+        finding = (
+            f"The ROI of {channel} went from {old[channel]:.3g} to {new[channel]:.3g}, which is "
+            f"{abs(shift):.1f} of its previous standard deviations."
+        )
+        yield drift.check("roi_shift", abs(shift), finding, str(channel))
+
+
+def _require_same_kpi(old: Data, new: Data) -> None:
+    if (old.columns.kpi, old.calendar.period) != (new.columns.kpi, new.calendar.period):
+        raise InputError("The KPI or the length of a period has changed.")
+
+
+def _additions(old: Data, new: Data) -> Iterator[str]:
+    for label in ("date", *LABELS):
+        before, after = (data.arrays.indexes[label].astype(str) for data in (old, new))
+        changes = {"Added": after.difference(before), "Dropped": before.difference(after)}
+        for verb, names in changes.items():
+            if len(names):
+                yield f"{verb} {label}s: {listed(names, 3)}."

@@ -1,0 +1,84 @@
+"""One map over (data, spec) pairs: in this process, or on a Dask cluster."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
+from functools import partial
+from typing import Any, NamedTuple
+
+import xarray as xr
+
+from calmmm.data.dataset import Data
+from calmmm.errors import InputError
+from calmmm.fitting import fit_from
+from calmmm.health.verdict import Check, Health
+from calmmm.results import Fit
+from calmmm.sampling.settings import Sampling
+from calmmm.spec import ModelSpec
+
+Cases = Mapping[str, tuple[Data, ModelSpec]]
+
+logger = logging.getLogger("calmmm")
+
+
+class Outcome(NamedTuple):
+    """What a study keeps of a fit. One that raised an error has only its verdict."""
+
+    health: Health
+    roi: xr.DataArray | None = None
+    kept: Any = None
+
+
+def map_fits(
+    cases: Cases,
+    base: Fit | None = None,
+    keep: Callable[[Fit], Any] | None = None,
+    client: Any = None,
+    **sampling: Any,
+) -> dict[str, Outcome]:
+    """Fit each case, warm from any `base` and with its seed. `keep` runs where the fit does."""
+    if not cases:
+        raise InputError("There is nothing to fit. Give at least one case.")
+    usual = {"seed": base.run.seed, "chains": base.run.chains} if base else {}
+    start = base.warm_start if base and base.warm_start else None
+    job = partial(_fit, Sampling(**usual | sampling), start, keep)
+    results = _in_process(job, cases) if client is None else _on_cluster(job, cases, client)
+    outcomes = {}
+    for name, result in results:
+        try:
+            outcomes[name] = result()
+        except Exception as error:  # Whatever stopped this fit, the others are still wanted.
+            advice = str(error) if isinstance(error, InputError) else repr(error)
+            stopped = Check(name="error", status="fail", value=None, advice=advice)
+            outcomes[name] = Outcome(Health(checks=[stopped]))
+        verdict = outcomes[name].health.verdict
+        logger.info("Fit %d of %d, %s: %s", len(outcomes), len(cases), name, verdict)
+    return {name: outcomes[name] for name in cases}
+
+
+def _fit(
+    settings: Sampling, start: xr.Dataset | None, keep: Callable | None, case: tuple
+) -> Outcome:
+    fit = fit_from(case[0], case[1], settings, start)
+    return Outcome(fit.health, fit.roi, keep(fit) if keep else None)
+
+
+def _in_process(job: Callable, cases: Cases) -> Iterator[tuple[str, Callable[[], Outcome]]]:
+    return ((name, partial(job, case)) for name, case in cases.items())
+
+
+def _on_cluster(
+    job: Callable, cases: Cases, client: Any
+) -> Iterator[tuple[str, Callable[[], Outcome]]]:
+    """The scheduler runs a dead worker's fits again on another."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("A cluster needs Dask. Run `pip install distributed`.") from None
+    with distributed.Client(client) if isinstance(client, str) else nullcontext(client) as opened:
+        # Bound, so that Dask does not look inside a case for tasks of its own.
+        names = {
+            opened.submit(partial(job, case), pure=False): name for name, case in cases.items()
+        }
+        for future in distributed.as_completed(names):
+            yield names[future], future.result

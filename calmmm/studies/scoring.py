@@ -1,0 +1,123 @@
+"""Studies that score predictions: of later periods, and of rival models."""
+
+import datetime
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from calmmm.analysis.estimates import LEVEL
+from calmmm.charts import studies as charts
+from calmmm.charts.theme import Look
+from calmmm.data.dataset import Data
+from calmmm.data.gaps import require_enough_dates
+from calmmm.errors import InputError, located
+from calmmm.evaluation.timeline import year_length
+from calmmm.refits.forecasts import score_forecast
+from calmmm.results import Fit
+from calmmm.spec import ModelSpec
+from calmmm.studies.mapping import Cases, map_fits
+from calmmm.studies.study import BASE, Study
+from calmmm.untested import without_priors
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Study):
+    def summary(self, level: float = LEVEL) -> pd.DataFrame:
+        """By fold: how well it predicted the periods after it. See `stability` for ROI."""
+        scores = {name: o.kept for name, o in self.outcomes.items() if o.kept is not None}
+        return self.verdicts()[["passed"]].drop(BASE).join(pd.DataFrame(scores).T)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelComparison(Study):
+    def summary(self, level: float = LEVEL) -> pd.DataFrame:
+        """Best first. `behind` is the loss of `elpd` against the best model that passed."""
+        table = self.verdicts()[["passed"]]
+        scored = {name: o.kept for name, o in self.outcomes.items() if o.kept is not None}
+        if not scored:
+            return table
+        # Only cells that every model saw can be compared.
+        density = pd.DataFrame({name: cells for name, (cells, _) in scored.items()}).dropna()
+        table = table.assign(elpd=density.sum()).sort_values(["passed", "elpd"], ascending=False)
+        losses = density.rsub(density[table.index[0]], axis="index")
+        return table.assign(
+            behind=losses.sum(),
+            se=losses.std() * np.sqrt(len(losses)),
+            unreliable_cells=pd.Series({name: count for name, (_, count) in scored.items()}),
+        )
+
+    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
+        table = self.summary().reindex(columns=["passed", "behind", "se"]).reset_index()
+        return charts.losses(table, Look(self.title, self.health, level))
+
+
+def cross_validate(
+    fit: Fit, folds: int = 4, horizon: int | None = None, **options: Any
+) -> CrossValidation:
+    """Fit up to each of several dates, and predict the next `horizon` periods (a quarter).
+
+    Each fold has only the lift tests that had ended by then.
+    """
+    data = fit.data
+    horizon = year_length(data) // 4 if horizon is None else horizon
+    if min(folds, horizon) < 1:
+        raise InputError("`folds` and `horizon` must each be at least 1.")
+    cases = {}
+    with located(f"Use fewer `folds` or a shorter `horizon` than {folds} x {horizon}"):
+        for length in range(len(data.dates) - folds * horizon, len(data.dates), horizon):
+            early = _first_periods(data, length)
+            last_day = data.calendar.start(np.array(length)).item() - datetime.timedelta(1)
+            cases[f"up to {early.dates[-1]:%Y-%m-%d}"] = early, _known_by(fit.spec, early, last_day)
+    score = partial(score_forecast, later=data, spec=fit.spec, periods=horizon)
+    title = f"Fits up to earlier dates, each predicting {horizon} {data.calendar.period}s"
+    return CrossValidation.of(title, map_fits(cases, fit, score, **options), fit)
+
+
+def compare_models(cases: Cases, **options: Any) -> ModelComparison:
+    """Rank named (data, spec) pairs with one KPI, by leave-one-out cross-validation."""
+    kpis = {name: data.arrays["kpi"] for name, (data, _) in cases.items()}
+    for name in (name for name, kpi in kpis.items() if not kpi.equals(next(iter(kpis.values())))):
+        raise InputError(f"{name!r} has another KPI, dates or geos. Give every model the same.")
+    note = "A model that predicts better need not have truer ROI: only a lift test can show that."
+    outcomes = map_fits(cases, keep=_leave_one_out, **options)
+    return ModelComparison.of("Models by how well they predict each cell", outcomes, None, note)
+
+
+def _leave_one_out(fit: Fit) -> tuple[pd.Series, int]:
+    """Each cell's log density, and in how many cells it is unreliable."""
+    from calmmm.analysis.analyzer import Analyzer
+
+    loo = Analyzer(fit).loo()
+    return loo.pointwise["log_density"].to_series(), int(loo.summary()["unreliable_cells"])
+
+
+def _first_periods(data: Data, length: int) -> Data:
+    require_enough_dates(max(length, 0))
+    arrays = data.arrays.isel(date=slice(length))
+    for name, label in {
+        "exposure": "channel",
+        "treatments": "treatment",
+        "controls": "control",
+    }.items():
+        still = (arrays[name] == arrays[name].isel(date=0)).all(["date", "geo"])
+        for subject in arrays[label][still].to_numpy().tolist():
+            raise InputError(f"{subject!r} never changes in the first {length} periods.")
+    return replace(data, arrays=arrays)
+
+
+def _known_by(spec: ModelSpec, data: Data, day: datetime.date) -> ModelSpec:
+    """Without what lies after the shortened table, whose last period ends on `day`."""
+    later = [name for name, (_, end) in spec.roi_calibration_period.items() if end > day]
+    unseen = [name for name, days in spec.events.items() if min(d.start for d in days) > day]
+    last = data.dates[-1].date()
+    return without_priors(spec, later).replace(
+        experiments=[test for test in spec.experiments if test.last_day <= day],
+        events={name: days for name, days in spec.events.items() if name not in unseen},
+        effect_priors={n: prior for n, prior in spec.effect_priors.items() if n not in unseen},
+        leave_out=[cells for cells in spec.leave_out if cells.start <= last],
+        holdout=[cells for cells in spec.holdout if cells.start <= last],
+    )

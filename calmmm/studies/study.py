@@ -1,0 +1,92 @@
+"""The result of many fits."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import altair as alt
+import pandas as pd
+
+from calmmm.analysis.estimates import LEVEL, STATISTICS, Tabular, describe
+from calmmm.charts import studies as charts
+from calmmm.charts.theme import Look
+from calmmm.health.verdict import Check, Health
+from calmmm.results import Fit
+from calmmm.studies.mapping import Outcome
+
+BASE = "as fitted"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Tabular):
+    """Its `health` fails if the base fit did, or every fit. Any other failure is a warning."""
+
+    outcomes: dict[str, Outcome]
+
+    @classmethod
+    def of(
+        cls, title: str, outcomes: dict[str, Outcome], base: Fit | None = None, *notes: str
+    ) -> Self:
+        if base:
+            outcomes = {BASE: Outcome(base.health, base.roi)} | outcomes
+        failed = {name: o.health for name, o in outcomes.items() if not o.health.passed}
+        status = "fail" if BASE in failed or len(failed) == len(outcomes) else "warn"
+        checks = [
+            Check(name=n, status=status, value=None, advice=_why(h)) for n, h in failed.items()
+        ]
+        if failed:
+            count = f"{len(failed)} of {len(outcomes)} fits failed"
+            notes = (f"{count}: do not use their rows. `verdicts` says why.", *notes)
+        return cls(title, Health(checks=checks), outcomes, notes=notes)
+
+    @property
+    def fits(self) -> dict[str, Fit]:
+        """The whole fits, healthy or not, where the study keeps them."""
+        return {name: o.kept for name, o in self.outcomes.items() if isinstance(o.kept, Fit)}
+
+    def summary(self, level: float = LEVEL) -> pd.DataFrame:
+        return self.roi(level)
+
+    def roi(self, level: float = LEVEL) -> pd.DataFrame:
+        """By fit and channel. `shift` is from the base fit's mean, in its standard deviations."""
+        parts = {
+            name: describe(o.roi, level).to_dataframe().assign(passed=o.health.passed)
+            for name, o in self.outcomes.items()
+            if o.roi is not None
+        }
+        columns, index = ["passed", *STATISTICS], ["fit", "channel"]
+        if not parts:
+            return pd.DataFrame(columns=index + columns).set_index(index)
+        table = pd.concat(parts, names=index)[columns]
+        if BASE in parts:
+            base = parts[BASE].reindex(table.index, level="channel")
+            table["shift"] = (table["mean"] - base["mean"]) / base["sd"]
+        return table
+
+    def stability(self) -> pd.DataFrame:
+        """By channel: how far the mean ROI ranges over the fits that passed, and in which."""
+        table = self.roi()
+        means = table.loc[table["passed"].astype(bool), "mean"].astype(float).unstack("channel")
+        return pd.DataFrame(
+            {
+                "fits": means.count(),
+                "lowest": means.min(),
+                "highest": means.max(),
+                "lowest_in": means.idxmin(),
+                "highest_in": means.idxmax(),
+            }
+        )
+
+    def verdicts(self) -> pd.DataFrame:
+        """By fit: whether it passed its health checks, and the advice if it did not."""
+        rows = {name: (o.health.passed, _why(o.health)) for name, o in self.outcomes.items()}
+        table = pd.DataFrame.from_dict(rows, orient="index", columns=["passed", "advice"])
+        return table.rename_axis("fit")
+
+    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
+        table = self.roi(level).reset_index().rename(columns={"channel": "label"})
+        look = Look(self.title, self.health, level, list(table["label"].unique()))
+        return charts.roi_by_fit(table, look, BASE)
+
+
+def _why(health: Health) -> str:
+    return " ".join(check.advice for check in health.checks if check.status == "fail")

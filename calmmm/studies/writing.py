@@ -1,0 +1,30 @@
+"""A study's files."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+from calmmm.exports import write_csv, write_results
+from calmmm.publishing import claim
+from calmmm.report.page import Page, Section
+from calmmm.studies.study import Study
+
+READING = "Each fit has its own health verdict. Rely on what holds in all the fits that passed."
+
+
+def write_study(study: Study, folder: Path, name: str) -> None:
+    tables = {"_roi": study.roi(), "_stability": study.stability(), "_verdicts": study.verdicts()}
+    for suffix, table in ({"": study.summary()} | tables).items():
+        write_csv(table, folder / f"{name}{suffix}.csv")
+    subtitle = f"{len(study.outcomes)} fits"
+    page = Page(study.title, subtitle, study.health, [], [Section("Results", READING, [study])])
+    page.write(folder / f"{name}.html")
+
+
+def publish_each(study: Study, folder: Path) -> None:
+    """An output folder for each fit. No name can lead out of `folder`."""
+    for name, fit in study.fits.items():
+        with (
+            claim(folder / f"fit={quote(name, safe=' ')}") as own,
+            own.publishing(fit.health.passed) as staged,
+        ):
+            write_results(fit, staged)
