@@ -171,4 +171,5 @@ def _as_days(table: pd.DataFrame, form: Format) -> pd.DataFrame:
     cells = table.astype(TEXT).stack().dropna()
     if cells.empty:
         return table
-    return as_dates(cells, form.date_order, "row {0[0]}: {0[1]}".format, plausibility).unstack()
+    where = "row {0[0]}: {0[1]}".format
+    return as_dates(cells, form.date_order, where, plausibility, spans=()).unstack()

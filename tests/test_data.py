@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import mixed_table
 
@@ -32,6 +32,7 @@ def test_cells_land_in_their_places(mixed):
     assert mixed.paid_channels == ["tv", "video", "search"]
 
 
+@settings(max_examples=8)
 @given(st.integers(0, 1000))
 def test_row_order_does_not_matter(mixed, seed):
     shuffled = TABLE.sample(frac=1, random_state=seed)

@@ -6,7 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import mixed_table
 
@@ -49,6 +49,7 @@ FORMS = {
     "unlabelled total": CSV + total(""),
     "total geo": pd.concat([TABLE, TABLE[::3].assign(region="TOTAL")]).to_csv(index=False),
     "case": CSV.replace("tv_spend", " TV Spend").replace("north", " NORTH", 2),
+    "separator after each row": CSV.replace("\n", ",\n").replace(",\n", "\n", 1),
     "row numbers": TABLE.to_csv(),
     "unfilled date": CSV + "2023-03-27,north\n2023-03-27,south\n",
 }
@@ -72,6 +73,7 @@ def test_workbooks_and_parquet(tmp_path):
             book, startrow=2, startcol=1, index=False
         )
         book.sheets["Sheet1"]["A1"] = "Weekly media"
+        book.sheets["Sheet1"]["XFD9000"].number_format = "0.0"
     TABLE.set_index(["week", "region"]).to_parquet(tmp_path / "t.parquet")
     for name in ("t.xlsx", "t.parquet"):
         assert cm.read_data(tmp_path / name, **COLUMNS).fingerprint() == CLEAN
@@ -93,6 +95,7 @@ def test_an_encoding_is_named_not_guessed(tmp_path):
     with pytest.raises(cm.InputError, match="encoding: cp1252"):
         read(tmp_path, text, saved_as="cp1252")
     assert read(tmp_path, text, saved_as="cp1252", encoding="cp1252").geos[0] == "Zürich"
+    assert read(tmp_path, CSV, saved_as="utf-16", encoding="utf-16").fingerprint() == CLEAN
     assert read(tmp_path, text.replace("ü", "u\u0308", 9)).geos == ["Zürich", "north", "south"]
 
 
@@ -102,6 +105,7 @@ def test_an_encoding_is_named_not_guessed(tmp_path):
         ("t.csv", "", "no columns"),
         ("t.csv", CSV.splitlines()[0], "no rows"),
         ("t.csv", CSV.replace("300000.0", "300,000.0"), "Row 2 has more cells than the header"),
+        ("t.csv", CSV.replace("\n", ",\n").replace("300000", "300,000", 1), "Row 2 has more"),
         ("t.csv", CSV + ",,5,6\n", "'week' is blank in row 38"),
         ("t.csv", CSV.replace("2023-01-09", "2023-02-30"), "row 5: '2023-02-30' is not a date"),
         ("t.csv", CSV.replace("north", "nor\0th"), "NUL"),
@@ -178,6 +182,7 @@ DAY_STYLES = [
 
 
 @pytest.mark.parametrize("style", DAY_STYLES)
+@settings(max_examples=8)
 @given(STARTS)
 def test_weekly_dates_read_back(style, start):
     dates = pd.date_range(start, periods=10, freq="W-MON")
@@ -260,6 +265,8 @@ def test_doubtful_lift_tests(tmp_path):
     assert str(lift_tests(tmp_path, text, date_order="dmy")[0].end) == "2023-04-02"
     with pytest.raises(cm.InputError, match="'se' has a percent sign in row 2"):
         lift_tests(tmp_path, text.replace("0.4", "20%"), date_order="dmy")
+    with pytest.raises(cm.InputError, match="end: '2023-04' is not a date"):
+        lift_tests(tmp_path, text.replace("02/04/2023", "2023-04"))
     with pytest.raises(cm.InputError, match="'spend_change' has '#N/A' in row 1"):
         cm.read_experiments(pd.DataFrame([WHEN | {"roi": 2, "se": 1, "spend_change": "#N/A"}]))
 

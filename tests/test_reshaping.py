@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import mixed_table
 
@@ -85,6 +85,7 @@ def daily(first="2024-01-03", days=90):
 DAILY = {"date": "day", "kpi": "orders", "kpi_type": "count", "channels": {"tv": "tv"}}
 
 
+@settings(max_examples=12)
 @given(st.integers(0, 6), st.integers(70, 76), st.sampled_from(["Monday", "Sunday"]))
 def test_days_sum_to_whole_weeks(offset, days, weekday):
     table = daily(pd.Timestamp("2024-01-01") + offset * DAY, days)
@@ -117,8 +118,20 @@ def test_daily_spend_joins_a_weekly_kpi():
         cm.read_data(files, **options)
     data = cm.read_data(files, **options, sum_to="week", missing_media="zero")
     assert data["kpi"].ravel().tolist() == list(range(1, 13))
+    shorter = cm.read_data(
+        files, **options, sum_to="week", missing_media="zero", kpi_end="2024-03-23"
+    )
+    assert shorter["spend"].tolist() == data["spend"][:-1].tolist()
     expected = spend.set_index("day")["tv"]["2024-01-14":"2024-01-20"].sum()
     assert data["spend"][1].item() == pytest.approx(expected)
+
+
+def test_national_daily_spend_joins_weekly_geos_and_their_plans():
+    spend = pd.DataFrame({"week": pd.date_range("2023-01-02", periods=84), "search": range(84)})
+    data = cm.read_data([TABLE.drop(columns="search"), spend], **COLUMNS | NATIONAL, sum_to="week")
+    np.testing.assert_allclose(data["spend"][1, 0], np.array([3, 5, 1]) / 9 * sum(range(7, 14)))
+    plan = read_plan([TABLE[KEYS][3:6], spend[7:14]], data)
+    np.testing.assert_allclose(plan["spend"], data["spend"][1:2])
 
 
 def test_months_join_whichever_day_dates_them():

@@ -42,12 +42,12 @@ def as_numbers(table: pd.DataFrame, stated: Mark | None, usual: Mark | None) -> 
     A column that reads two ways (1,234) follows the `stated` decimal mark, or else the one that
     the other columns show, or else the one that is `usual` in the file's format.
     """
-    written = {name: _written(column) for name, column in table.items()}
+    numbers = {name: _true_numbers(column) for name, column in table.items()}
+    written = {name: _written(table[name]) for name in table.select_dtypes(exclude="number")}
     digits = {name: _digits(text) for name, text in written.items()}
-    marks = {name: _possible_marks(written[name], digits[name]) for name in table}
+    marks = {name: _possible_marks(written[name], digits[name]) for name in written}
     shown = {possible[0] for possible in marks.values() if len(possible) == 1}
     currencies: dict[str, str] = {}
-    numbers = {}
     for name, text in digits.items():
         if len(marks[name]) == 1:
             mark = marks[name][0]
@@ -60,7 +60,9 @@ def as_numbers(table: pd.DataFrame, stated: Mark | None, usual: Mark | None) -> 
         if not text.equals(written[name]):
             values = _from_percent(written[name], values)
             currencies |= dict.fromkeys(_currency(written[name]), name)
-        numbers[name] = _with_true_numbers(table[name], values)
+        numbers[name] = numbers[name].fillna(values)
+    for name, column in table.items():
+        refuse(column, np.isinf(numbers[name]), "has '{}'", "Write a plain number such as 1234.5.")
     if len(currencies) > 1:
         mixed = listed(f"{name!r} is in {sign}" for sign, name in currencies.items())
         note("Column %s. Spend and revenue must be in one currency.", mixed)
@@ -80,17 +82,12 @@ def _written(column: pd.Series) -> pd.Series:
 
 
 def _true_numbers(column: pd.Series) -> pd.Series:
+    """The cells that hold a number already, and NaN for the rest."""
     if column.dtype == object:
         column = column.where([isinstance(cell, Number) for cell in column])
     elif not pd.api.types.is_numeric_dtype(column):
         return pd.Series(np.nan, column.index)
     return pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
-
-
-def _with_true_numbers(column: pd.Series, parsed: pd.Series) -> pd.Series:
-    numbers = _true_numbers(column).fillna(parsed)
-    refuse(column, np.isinf(numbers), "has '{}'", "Write a plain number such as 1234.5.")
-    return numbers
 
 
 def _digits(text: pd.Series) -> pd.Series:

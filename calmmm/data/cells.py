@@ -1,5 +1,6 @@
 """From each of a user's files to its values, by date and geo."""
 
+import difflib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -10,8 +11,8 @@ import pandas as pd
 from calmmm.data.amounts import DASH, as_numbers, looks_numeric
 from calmmm.data.columns import Columns
 from calmmm.data.dataset import EVERY_GEO, NATIONAL, place
-from calmmm.data.dates import as_dates
-from calmmm.data.layout import Layout, Long
+from calmmm.data.dates import MONTHS, WEEKS, as_dates
+from calmmm.data.layout import Layout, Long, Mark
 from calmmm.data.limits import require_size, require_within
 from calmmm.data.messages import listed, note, refuse
 from calmmm.data.names import as_labels, fold, select
@@ -38,41 +39,50 @@ def describe_all(files: Files) -> str:
 
 
 def read_cells(
-    files: Files, parts: Columns, required: Iterable[str], geos: Iterable[str] = ()
+    files: Files, parts: Columns, required: Sequence[str], geos: Iterable[str] = ()
 ) -> list[pd.DataFrame]:
-    """For each file, the columns of `parts` that it has. Geos are spelt as in `geos`."""
-    tables, opened, seen = [], [], list(geos)
-    for file in (mappings := list_files(files)):
-        source = file.pop("path")
-        with located(describe(source)):
+    """For each file, the columns of `parts` that it has. Geos are spelt as in `geos`.
+
+    Each table's `attrs` hold its file's `name` and `date_marks`.
+    """
+    mappings, opened, seen = list_files(files), [], list(geos)
+    for file in mappings:
+        with located(name := describe(source := file.pop("path"))):
             layout = Layout(**{key: getattr(parts, key) for key in Layout.model_fields} | file)
             long = [layout.long.names, *layout.long.values] if layout.long else []
             table = open_table(source, layout, [layout.date, layout.geo or "", *long, *parts.used])
             usual = table.attrs.get("decimal")
-            national = len(mappings) > 1 and layout.geo and select(table, [layout.geo]).empty
-            if national or not (layout.geo and parts.geo):
+            if not parts.geo or (mappings[1:] and select(table, [layout.geo or ""]).columns.empty):
                 layout = layout.replace(geo=None)
-            table = by_date_and_geo(table, layout, describe(source), seen)
+            table = by_date_and_geo(table, layout, name, seen)
+            seen += table.index.unique("geo").tolist()
             if parts.geo and not layout.geo:
                 table = table.rename(index={NATIONAL: EVERY_GEO}, level="geo")
-            seen += table.index.unique("geo").tolist()
-            if layout.long and not select(table, [layout.long.names]).empty:
+            if layout.long and not select(table, long[:1]).columns.empty:
                 table = widen(table, layout.long, parts.used)
-            opened.append((describe(source), layout, usual, table))
+            opened.append((table, name, layout, usual))
     with located(describe_all(files)):
-        _require_columns([table for *_, table in opened], required)
-        require_known("geo", map(fold, parts.without_geos), map(fold, [*seen, *geos]))
-    for name, layout, usual, table in opened:
-        with located(name):
-            table = _chosen_rows(select(table, parts.used), parts)
-            _require_single_rows(table.index, layout)
-            words = [c for c in table.columns.intersection(parts.controls) if is_words(table[c])]
-            values = as_numbers(table.drop(columns=words), layout.decimal, usual)
-            _note_dashes(table, parts)
-            values = values.assign(**{column: as_labels(table[column]) for column in words})
-            values.attrs = {"name": name, "date_marks": layout.date_marks}
-            tables.append(values)
-    return tables
+        _require_columns([table for table, *_ in opened], required)
+        require_known("geo", map(fold, parts.without_geos), map(fold, seen))
+    return [_as_values(*file, parts) for file in opened]
+
+
+def _as_values(
+    table: pd.DataFrame, name: str, layout: Layout, usual: Mark | None, parts: Columns
+) -> pd.DataFrame:
+    with located(name):
+        table = _chosen_geos(select(table, parts.used), parts)
+        _require_single_rows(table.index, layout)
+        words = [c for c in table.columns.intersection(parts.controls) if is_words(table[c])]
+        values = as_numbers(table.drop(columns=words), layout.decimal, usual)
+    # In media a dash is plainly zero. Elsewhere it may have been meant as unknown.
+    for column in values.columns.difference(parts.media):
+        if dashes := table[column][values[column] == 0].astype(TEXT).str.fullmatch(DASH).sum():
+            note("%s: read %d dash(es) in column %r as 0.", name, dashes, column)
+    for column in words:
+        values[column] = as_labels(table[column])
+    values.attrs = {"name": name, "date_marks": layout.date_marks}
+    return values
 
 
 def by_date_and_geo(
@@ -89,7 +99,9 @@ def by_date_and_geo(
     for _, column in keys.items():
         refuse(column, column.isna(), "is blank", "Fill it, or remove the row.")
     where = f"column {layout.date!r}, row "
-    dates = as_dates(keys[layout.date], layout.date_order, lambda row: f"{where}{row}")
+    # An ISO week gives its Monday, which must not be taken for its last day.
+    spans = MONTHS if layout.date_marks == "end" else MONTHS + WEEKS
+    dates = as_dates(keys[layout.date], layout.date_order, lambda n: f"{where}{n}", spans=spans)
     if layout.geo:
         require_within(geos=keys[layout.geo].nunique())
     labels = as_labels(keys[layout.geo], geos) if layout.geo else [NATIONAL] * len(table)
@@ -151,7 +163,7 @@ def is_words(column: pd.Series) -> bool:
     return bool(words.any() and (words | text.str.fullmatch(DASH)).all() and not priced)
 
 
-def _require_columns(tables: list[pd.DataFrame], required: Iterable[str]) -> None:
+def _require_columns(tables: list[pd.DataFrame], required: Sequence[str]) -> None:
     headers = [header for table in tables for header in table.columns]
     for name in (name for name in required if fold(name) not in map(fold, headers)):
         for header, column in (pair for table in tables for pair in table.items()):
@@ -160,16 +172,21 @@ def _require_columns(tables: list[pd.DataFrame], required: Iterable[str]) -> Non
                     f"{name!r} is not a column, but a value in column {header!r}. For a long table "
                     f"add `long: {{names: {header}, values: COLUMN}}`, naming the numbers' column."
                 )
-        require_known("column", [name], headers)
+        # A column that has a part already is no suggestion for another.
+        spare = [header for header in headers if fold(header) not in map(fold, required)]
+        if difflib.get_close_matches(fold(name), map(fold, spare)):
+            require_known("column", [name], spare)
+        raise InputError(
+            f"Unknown column {name!r}. Add it, or use one of: {listed(map(repr, headers), 30)}."
+        )
 
 
-def _chosen_rows(table: pd.DataFrame, parts: Columns) -> pd.DataFrame:
-    dates, geos = (table.index.get_level_values(level) for level in ("date", "geo"))
+def _chosen_geos(table: pd.DataFrame, parts: Columns) -> pd.DataFrame:
+    geos = table.index.get_level_values("geo")
     unwanted = [geo for geo in geos.unique() if fold(geo) in map(fold, parts.without_geos)]
-    table = table[~geos.isin(unwanted) & (dates <= pd.Timestamp(parts.kpi_end or dates.max()))]
-    if not len(table):
-        raise InputError("`kpi_end` and `without_geos` leave none of its rows. Correct them.")
-    return table.sort_index()
+    if len(unwanted) == geos.nunique():
+        raise InputError("`without_geos` leaves none of its rows. Shorten the list.")
+    return table[~geos.isin(unwanted)].sort_index()
 
 
 def _require_single_rows(cells: pd.MultiIndex, layout: Layout) -> None:
@@ -179,12 +196,3 @@ def _require_single_rows(cells: pd.MultiIndex, layout: Layout) -> None:
             f"There are duplicate rows {place(*cell)}. Keep one or sum them{remedy}. "
             "If there is a row for each channel, add `long: {names: COLUMN, values: COLUMN}`."
         )
-
-
-def _note_dashes(table: pd.DataFrame, parts: Columns) -> None:
-    """In media a dash is plainly zero. In the KPI it may have been meant as unknown."""
-    for name, column in table.select_dtypes([object, "string"]).items():
-        if name not in parts.media and not is_words(column[:100]):
-            dashes = column.astype(TEXT).str.fullmatch(DASH).sum()
-            if dashes:
-                note("Column %r: read %d dash(es) as 0. If unknown, leave blank.", name, dashes)

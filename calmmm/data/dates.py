@@ -1,6 +1,6 @@
 """Dates as people and spreadsheets write them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 import pandas as pd
 
@@ -22,8 +22,9 @@ REWRITES = {
     r"^(\d{4})[- ]?w(\d\d?)$": r"\1 w\2 1",
     r"[-/.,'\s年月日]+": " ",
 }
-CERTAIN = ["%Y %m %d", "%Y %m", "%m %Y", "%G w%V %u"]
-CERTAIN += ["%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%b %Y", "%Y %b", "%b %y"]
+DAYS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
+MONTHS = ("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y")
+WEEKS = ("%G w%V %u",)
 BY_ORDER: dict[DateOrder, list[str]] = {
     "dmy": ["%d %m %Y", "%d %m %y"],
     "mdy": ["%m %d %Y", "%m %d %y"],
@@ -43,13 +44,15 @@ def as_dates(
     stated: DateOrder | None,
     where: Callable[[Hashable], str],
     plausibility: Callable[[pd.Series], float] = regularity,
+    spans: Sequence[str] = MONTHS + WEEKS,
 ) -> pd.Series:
     """The days of a column with no blanks. `where` words an index label for a message.
 
     Cells such as 01/02/2024 follow the only order that suits the whole column, or else the
-    `stated` one, or else the only one that is plausible.
+    `stated` one, or else the only one that is plausible. The formats in `spans` are longer than a
+    day, and give their first.
     """
-    readings = find_readings(column)
+    readings = find_readings(column, spans)
     whole = {order: dates for order, dates in readings.items() if dates.notna().all()}
     if not whole:
         cell = max(readings.values(), key=pd.Series.count).isna().idxmax()
@@ -75,7 +78,9 @@ def as_dates(
     return whole[first]
 
 
-def find_readings(column: pd.Series) -> dict[DateOrder, pd.Series]:
+def find_readings(
+    column: pd.Series, spans: Sequence[str] = MONTHS + WEEKS
+) -> dict[DateOrder, pd.Series]:
     """The column under each order of day, month and year, with NaT where a cell does not suit."""
     days = column.astype(TEXT).str.lower().str.replace(TIME, r"\1", regex=True)
     codes, distinct = pd.factorize(days)
@@ -84,7 +89,7 @@ def find_readings(column: pd.Series) -> dict[DateOrder, pd.Series]:
     for pattern, replacement in REWRITES.items():
         text = text.str.replace(pattern, replacement, regex=True).str.strip()
     serial = pd.to_numeric(text.where(text.str.fullmatch("[3-6][0-9]{4}")))
-    certain = _parse(text, CERTAIN, SPREADSHEET_EPOCH + pd.to_timedelta(serial, "D"))
+    certain = _parse(text, [*DAYS, *spans], SPREADSHEET_EPOCH + pd.to_timedelta(serial, "D"))
     return {
         order: _parse(text, formats, certain).take(codes).set_axis(column.index)
         for order, formats in BY_ORDER.items()

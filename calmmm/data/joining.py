@@ -149,14 +149,14 @@ def _sum_days(days: pd.DataFrame, calendar: Calendar, parts: Columns) -> pd.Data
         raise InputError(f"The days from {first} to {last} hold no whole {calendar.period}.")
     _note_partial(calendar, np.unique(numbers[~whole]), first, last)
     days = _redated(days[whole], _label(calendar, numbers[whole], parts).to_numpy())
-    groups, media = days.groupby(["date", "geo"]), days.columns.intersection(parts.media)
+    groups, media = days.groupby(level=["date", "geo"]), days.columns.intersection(parts.media)
     table = groups.mean()
     amounts = days.columns.intersection([parts.kpi, *media])
     table[amounts] = groups[amounts].sum(min_count=1)
     if parts.population in days:
         table[parts.population] = groups[parts.population].median()
     if parts.kpi in days and (price := parts.revenue_per_kpi) in days:
-        revenue = (days[parts.kpi] * days[price]).groupby(["date", "geo"]).sum()
+        revenue = (days[parts.kpi] * days[price]).groupby(level=["date", "geo"]).sum()
         table[price] = (revenue / table[parts.kpi]).where(table[parts.kpi] > 0, table[price])
     gapped = groups.count().lt(groups.size(), axis="index")
     if parts.missing_media and (count := days[media].isna().sum().sum()):

@@ -15,7 +15,7 @@ from calmmm.data.reading import arrange
 from calmmm.errors import InputError, located, require_known
 
 # These keys tell of the fit's own files and their faults, which a plan need not share.
-NOT_FOR_PLANS = ("sheet", "encoding", "kpi_end", "missing_kpi", "missing_media", "align_dates")
+NOT_FOR_PLANS = ("sheet", "encoding", "missing_kpi", "missing_media", "align_dates")
 
 
 def read_plan(source: Files, data: Data) -> Data:

@@ -29,15 +29,21 @@ def read_data(source: Files, **columns: Any) -> Data:
             if EVERY_GEO in table.index.unique("geo"):
                 raise InputError(f"The file with the KPI has no column {parts.geo!r}. Add it.")
         gaps.require_enough_dates(len({d for table in tables for d in table.index.unique("date")}))
-        return Data(parts, _read_values(gaps.without_empty_ends(join(tables, parts)), parts))
+        table = join(tables, parts).loc[: parts.kpi_end and pd.Timestamp(parts.kpi_end)]
+        return Data(parts, _read_values(gaps.without_empty_ends(table), parts))
 
 
 def read_block(block: dict[str, Any], folder: Path) -> Data:
     """Read what a config's `data` block describes. Its paths are relative to `folder`."""
     columns = {key: value for key, value in block.items() if value is not None}
     require_known("key", columns, ["path", *Columns.model_fields])
-    files = list_files(columns.pop("path", []))
-    return read_data([file | {"path": folder / file["path"]} for file in files], **columns)
+    columns.pop("path", None)
+    return read_data(block_files(block, folder), **columns)
+
+
+def block_files(block: dict[str, Any], folder: Path) -> list[dict[str, Any]]:
+    """Each file that a `data` block names: its full `path`, and any keys of its own."""
+    return [file | {"path": folder / file["path"]} for file in list_files(block.get("path", []))]
 
 
 def _read_values(table: pd.DataFrame, parts: Columns) -> xr.Dataset:

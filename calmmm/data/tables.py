@@ -37,7 +37,7 @@ def open_table(source: Source, form: Format, expected: Iterable[str] = ()) -> pd
     if isinstance(source, pd.DataFrame):
         table = _from_frame(source)
     else:
-        table = _read_file(Path(source), form, set(map(fold, expected)))
+        table = _read_file(Path(source), form, set(map(fold, expected)) - {""})
     attrs, header = table.attrs, [tidy(name) for name in table.columns]
     table = pd.DataFrame(dict(enumerate(_strip(cells) for _, cells in table.items())))
     table = table.set_axis(header, axis="columns").dropna(how="all")
@@ -93,19 +93,18 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _read_text(path: Path, encoding: str, expected: set[str]) -> pd.DataFrame:
     with path.open(encoding=encoding) as file:
-        lines = [file.readline(BLOCK) for _ in range(TOP_ROWS)]
+        block = file.read(BLOCK)
+        lines = block.split("\n")[:TOP_ROWS]
         splits = {s: list(csv.reader(lines, delimiter=s, skipinitialspace=True)) for s in "\t;,|"}
         separator = max(splits, key=lambda separator: _agreement(splits[separator]))
         top, rows = splits[separator], 0
-        file.seek(0)
-        while block := file.read(BLOCK):
-            rows += block.count("\n")
+        while block:
             if "\0" in block:
                 raise InputError("It holds NUL characters. Remove them, or add `encoding: utf-16`.")
-        width, first = max(map(len, top)), _find_header(top, expected)
+            rows, block = rows + block.count("\n"), file.read(BLOCK)
+        require_size(rows, width := max(map(len, top)))
         if width < 2:
             raise InputError("It has no columns. Separate them with commas, semicolons or tabs.")
-        require_size(rows, width)
         file.seek(0)
         cells = pd.read_csv(
             file,
@@ -117,8 +116,13 @@ def _read_text(path: Path, encoding: str, expected: set[str]) -> pd.DataFrame:
             skipinitialspace=True,
         )
     # An unquoted 1,234 moves every later cell of its row into the wrong column.
-    spilt = (cells.iloc[first:, len(top[first]) :] != "").any(axis="columns")
-    for row in spilt.index[spilt][:1]:
+    first = _find_header(top, expected)
+    named = len(top[first])
+    spilt = cells.index[(cells.iloc[:, named:] != "").any(axis="columns")].tolist()
+    widths = {row: len(texts) for row, texts in enumerate(top) if row > first and any(texts)}
+    if named in widths.values():  # Otherwise every row may just end with a separator.
+        spilt += [row for row, width in widths.items() if width > named]
+    for row in sorted(row for row in spilt if row > first)[:1]:
         raise InputError(
             f"Row {row + 1} has more cells than the header. Quote any cell with a {separator!r}."
         )
@@ -138,23 +142,28 @@ def _read_workbook(path: Path, name: str | None, expected: set[str]) -> pd.DataF
     with zipfile.ZipFile(path) as archive:
         require_within(megabytes=sum(part.file_size for part in archive.infolist()) / 1e6)
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-        tops = {sheet.title: list(islice(_rows(sheet), TOP_ROWS)) for sheet in book.worksheets}
-        cells = {title: {fold(c) for row in top for c in row} - {""} for title, top in tops.items()}
-        matches = {title: (len(cells[title] & expected), bool(cells[title])) for title in tops}
+        tops = {sheet.title: dict(islice(_rows(sheet), TOP_ROWS)) for sheet in book.worksheets}
+        words = {t: {fold(cell) for row in top.values() for cell in row} for t, top in tops.items()}
+        matches = {title: (len(words[title] & expected), bool(words[title])) for title in tops}
         titles = [name] if name else [t for t in tops if matches[t] == max(matches.values())]
         require_known("sheet", titles, tops)
         if len(titles) > 1:
             raise InputError(f"Name one of its sheets with `sheet`: {listed(map(repr, titles))}.")
-        table = pd.DataFrame(dict(enumerate(zip_longest(*_rows(book[titles[0]])))), dtype=object)
-    return _below_header(table, _find_header(tops[titles[0]], expected)) if len(table) else table
+        rows = dict(_rows(book[titles[0]]))
+    table = pd.DataFrame(dict(enumerate(zip_longest(*rows.values()))), list(rows), dtype=object)
+    return (
+        _below_header(table, _find_header([*rows.values()][:TOP_ROWS], expected)) if rows else table
+    )
 
 
-def _rows(sheet: Any) -> Iterator[list[object]]:
-    sheet.reset_dimensions()  # Some programs record a wrong size.
+def _rows(sheet: Any) -> Iterator[tuple[int, list[object]]]:
+    """Numbered from 0. Formatting can stretch a sheet far past its values, so that is cut off."""
+    sheet.reset_dimensions()
     width = 0
-    for count, row in enumerate(sheet.iter_rows(), 1):
-        require_size(count, width := max(width, len(row)))
-        yield [_as_shown(cell) for cell in row]
+    for number, row in enumerate(sheet.iter_rows()):
+        if last := max((n for n, cell in enumerate(row, 1) if cell.value is not None), default=0):
+            require_size(number + 1, width := max(width, last))
+            yield number, [_as_shown(cell) for cell in row[:last]]
 
 
 def _as_shown(cell: Any) -> object:

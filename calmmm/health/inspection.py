@@ -200,7 +200,7 @@ def _places(data: Data, cells: Iterable[np.ndarray]) -> list[str]:
 
 def _check_kpi_outliers(data: Data, spec: ModelSpec, seen: np.ndarray) -> Check:
     kpi = pd.DataFrame(np.where(seen, data["kpi"], np.nan))
-    residual = (kpi - kpi.rolling(9, center=True, min_periods=1).median()).abs()
+    residual = (kpi - kpi.rolling(5, center=True, min_periods=1).median()).abs()
     # A robust sd of the steps between periods, floored for a KPI of small counts.
     noise = np.maximum(1.48 * kpi.diff().abs().median(), kpi.diff().abs().mean() / 2) / np.sqrt(2)
     others = np.concatenate([data["treatments"], data["controls"]], axis=1)
