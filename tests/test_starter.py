@@ -34,12 +34,23 @@ def test_every_guess_is_marked(tmp_path):
 
 def test_a_messy_long_export(tmp_path):
     long = TABLE.melt(["date", "geo", "revenue"], CHANNELS, "Channel", "Cost (€)")
+    long["Channel"] = long["Channel"].replace("video", "Acme")
     long = long[long["Cost (€)"] > 0].assign(date=long["date"].dt.strftime("%d.%m.%Y"))
     text = "Export\n\n" + long.to_csv(sep=";", decimal=",", index=False) + "Total;;1;;2\n"
     (tmp_path / "t.csv").write_text(text, "cp1252")
     data, text = start(tmp_path / "t.csv", tmp_path, "--encoding", "cp1252")
     assert "missing_media: zero  # CHECK" in text
-    np.testing.assert_allclose(data.summary()["spend"][CHANNELS], TABLE[CHANNELS].sum())
+    np.testing.assert_allclose(data.summary()["spend"], long.groupby("Channel")["Cost (€)"].sum())
+
+
+def test_a_media_name_is_not_spend_beside_named_spend(tmp_path):
+    TABLE.rename(columns={"tv": "TV Cost", "search": "search_volume"}).to_csv(tmp_path / "t.csv")
+    assert start(tmp_path / "t.csv", tmp_path)[0].channels == ["TV"]
+
+
+def test_a_table_of_one_geo_is_national(tmp_path):
+    TABLE[::3].to_csv(tmp_path / "t.csv")
+    assert start(tmp_path / "t.csv", tmp_path)[0].is_national
 
 
 def test_names_that_say_nothing(tmp_path):
@@ -93,5 +104,7 @@ def test_public_tables_run_as_printed(shared, tmp_path, name, kpi, shape):
 
 def test_the_public_plan_gets_its_real_fault(shared):
     data = read_config(shared / "cases/geo_all_channels.yaml").data
+    plan = shared / "data/meridian/hypothetical_geo_all_channels.csv"
     with pytest.raises(cm.InputError, match=r"Fridays.*Mondays"):
-        read_plan(shared / "data/meridian/hypothetical_geo_all_channels.csv", data)
+        read_plan(plan, data)
+    assert "No column could be the KPI" in CliRunner().invoke(app, ["init", str(plan)]).stderr

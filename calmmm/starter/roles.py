@@ -13,7 +13,8 @@ VOCABULARY = {
     "revenue": "revenue rev sales turnover gmv umsatz ventas",
     "count": "conversions conversion orders units signups leads installs bookings purchases "
     "transactions subscriptions customers kpi",
-    "rate": "per avg average rate share index cpc cpm cpa ctr roas roi",
+    "per": "per avg average",
+    "rate": "rate share index cpc cpm cpa ctr roas roi",
     "basket": "aov basket",
     "total": "total all",
     "spend": "spend spends spent cost costs investment budget mdsp s kosten",
@@ -42,21 +43,28 @@ def suggests(name: str, *roles: str) -> bool:
     return any(word.casefold() in WORDS[role] for word in _words(name) for role in roles)
 
 
+def is_price(name: str) -> bool:
+    """Whether it may be the revenue from one unit of the KPI."""
+    return suggests(name, "basket") or (suggests(name, "revenue") and suggests(name, "per"))
+
+
 def find_kpi(names: Iterable[str]) -> list[str]:
     """The columns that may be the KPI, likeliest first."""
-    others = ("rate", "control", "treatment", "spend", "exposure")
+    others = ("per", "rate", "control", "treatment", "spend", "exposure")
     likely = [n for n in names if suggests(n, "revenue", "count") and not suggests(n, *others)]
     return sorted(likely, key=lambda n: (suggests(n, "media"), not suggests(n, "revenue"), len(n)))
 
 
-def find_channels(names: Iterable[str]) -> dict[str, dict[str, str]]:
+def find_channels(names: list[str]) -> dict[str, dict[str, str]]:
     """Columns grouped by what is left of their names without `spend`, `clicks` and the like."""
     groups: dict[str, tuple[str, dict[str, str]]] = {}
+    # Beside `tv_spend`, a column such as `search_volume` is not spend.
+    bare = not any(suggests(name, "spend") and not suggests(name, "not media") for name in names)
     for name in names:
-        if suggests(name, "rate", "control", "treatment", "not media", "revenue", "count"):
+        if suggests(name, "per", "rate", "control", "treatment", "not media", "revenue", "count"):
             continue
         measure = next((measure for measure in MEASURES if suggests(name, measure)), None)
-        if not measure and suggests(name, "organic", "media"):
+        if not measure and (suggests(name, "organic") or (bare and suggests(name, "media"))):
             measure = "exposure" if suggests(name, "organic") else "spend"
         stem = "_".join(w for w in _words(name) if not suggests(w, *MEASURES, "currency")) or name
         if measure and not (suggests(name, "total") and not suggests(name, "media")):

@@ -14,7 +14,7 @@ from calmmm.starter.roles import suggests
 
 def find_structure(table: pd.DataFrame, form: Format, name: str) -> tuple[Layout, pd.DataFrame]:
     """The table's layout, and its other columns by date and geo."""
-    named = (table.columns != "") & ~table.columns.duplicated()
+    named = ~table.columns.str.match(r"$|Unnamed: \d") & ~table.columns.duplicated()
     table = table.loc[:, named].dropna(axis="columns", how="all")
     layout = Layout(date=_find_date(table), **dict(form))
     dates = table[layout.date]
@@ -23,7 +23,8 @@ def find_structure(table: pd.DataFrame, form: Format, name: str) -> tuple[Layout
         for label, column in table.drop(columns=layout.date).items()
         if column.groupby(dates).nunique().median() > 1
         and (
-            not is_numeric(column) or (suggests(label, "geo") and column.nunique() < len(table) / 8)
+            not is_numeric(column)
+            or (suggests(label, "geo") and column.nunique() <= len(table) / 8)
         )
     ]
     geos = [label for label in labels if suggests(label, "geo")]
@@ -37,7 +38,7 @@ def find_structure(table: pd.DataFrame, form: Format, name: str) -> tuple[Layout
     names = [label for label in names + unclear if label in table]
     if not (names and _repeats(table.index.to_frame())):
         return layout, table
-    spread = table.groupby(["date", "geo"]).nunique().max()
+    spread = table.groupby(level=["date", "geo"]).nunique().max()
     values = [label for label in table if spread[label] > 1 and is_numeric(table[label])]
     if not values:
         raise InputError(f"It has several rows for each date, by {names[0]!r}, but no figures.")
