@@ -37,13 +37,8 @@ def read_block(block: dict[str, Any], folder: Path) -> Data:
     """Read what a config's `data` block describes. Its paths are relative to `folder`."""
     columns = {key: value for key, value in block.items() if value is not None}
     require_known("key", columns, ["path", *Columns.model_fields])
-    columns.pop("path", None)
-    return read_data(block_files(block, folder), **columns)
-
-
-def block_files(block: dict[str, Any], folder: Path) -> list[dict[str, Any]]:
-    """Each file that a `data` block names: its full `path`, and any keys of its own."""
-    return [file | {"path": folder / file["path"]} for file in list_files(block.get("path", []))]
+    files = list_files(columns.pop("path", []))
+    return read_data([file | {"path": folder / file["path"]} for file in files], **columns)
 
 
 def _read_values(table: pd.DataFrame, parts: Columns) -> xr.Dataset:
