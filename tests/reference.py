@@ -1,5 +1,7 @@
 """The model's mathematics in plain NumPy loops, sharing no code with the package."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -85,3 +87,9 @@ def mixed_table(geos=("north", "south", "west"), periods=30, seed=0):
         "treatments": ["promo"],
         "controls": ["price"],
     }
+
+
+def with_kpi(fit, change):
+    """The same draws beside a changed KPI."""
+    arrays = fit.data.arrays.assign(kpi=fit.data.arrays["kpi"].copy(data=change(fit.data["kpi"])))
+    return replace(fit, data=replace(fit.data, arrays=arrays))

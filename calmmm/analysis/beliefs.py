@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import altair as alt
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -32,28 +33,28 @@ class Priors(Tabular):
         if self.draws is not None:
             posterior = describe(self.draws, level)[list(quantiles)].to_dataframe()
             table = table.join(posterior.add_prefix("posterior_"))
-        # Channels first, each led by the prior on its strength.
-        table = table.sort_index(key=lambda names: ~names.str.startswith("strength"), kind="stable")
-        rank = table.groupby("subject", sort=False).ngroup()
-        return table.iloc[rank.to_numpy().argsort(kind="stable")].set_index(["subject", "quantity"])
+        return table.iloc[self._order].set_index(["subject", "quantity"])
 
     def chart(self, *subjects: str) -> alt.TopLevelMixin:
         """A panel for each prior, or for those on the named channels and controls."""
-        about, quantities = (
-            self.terms[name].to_numpy().tolist() for name in ("subject", "quantity")
-        )
+        about, priors = self.terms["subject"].to_numpy().tolist(), self._priors()
         require_known("subject", subjects, about)
         panels = {
-            f"{subject}: {quantity}": (
-                prior,
-                None if self.draws is None else self.draws[..., index],
+            f"{about[index]}: {self.terms['quantity'].to_numpy()[index]}": (
+                priors[index],
+                None if self.draws is None else self.draws.to_numpy()[..., index],
             )
-            for index, (subject, quantity, prior) in enumerate(
-                zip(about, quantities, self._priors(), strict=True)
-            )
-            if subject in (subjects or about)
+            for index in self._order
+            if about[index] in (subjects or about)
         }
         return densities(panels, Look(self.title, self.health))
+
+    @property
+    def _order(self) -> np.ndarray:
+        """Channels first, each led by the prior on its strength."""
+        subjects = self.terms["subject"].to_series()
+        led = np.argsort(~subjects.index.str.startswith("strength"), kind="stable")
+        return led[pd.factorize(subjects.iloc[led])[0].argsort(kind="stable")]
 
     def _priors(self) -> list[Prior]:
         return [Prior.model_validate_json(text) for text in self.terms["belief"].to_numpy()]

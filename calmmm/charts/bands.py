@@ -20,7 +20,7 @@ FEW_DATES = 16
 
 def over_time(table: pd.DataFrame, look: Look, same_scale: bool = True) -> alt.TopLevelMixin:
     """A panel for each label."""
-    base = _panel(table, look).encode(_dates(3))
+    base = _panel(table, look).encode(_dates(4))
     chart = panels(band(base, "median", point=table["date"].nunique() <= FEW_DATES))
     chart = chart.resolve_scale(y="shared" if same_scale else "independent")
     return _finish(chart, table, look, f"Median and {look.interval}")
@@ -43,7 +43,7 @@ def responses(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
     base = _panel(table.assign(_seen=seen_up_to), look)
     seen = alt.Chart(base.data).transform_filter("datum.multiplier == 0")
     chart = seen.mark_rect(color=PALE, opacity=0.35).encode(x="lowest_seen:Q", x2="_seen")
-    chart = panels(chart + _spend_curve(base, "datum.multiplier == 1"))
+    chart = panels(chart + _spend_curve(base, "datum.multiplier == 1", "planned" in table))
     plan = " Diamond: the plan." if "planned" in table else ""
     note = f"Mean and {look.interval}. Dot: current spend.{plan} Grey: the range observed"
     return look.finish(chart.resolve_scale(x="independent", y="independent"), note)
@@ -52,7 +52,7 @@ def responses(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
 def frontier(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
     base = look.start(table, width=WIDTH, height=260)
     note = f"Mean and {look.interval}. Dot: the current plan. Diamond: the recommended one"
-    return look.finish(_spend_curve(base, "datum.is_current", zero=False), note)
+    return look.finish(_spend_curve(base, "datum.is_current", has_plan=True, zero=False), note)
 
 
 def curves(
@@ -87,18 +87,20 @@ def band(
     return chart + base.mark_circle(size=30, opacity=int(point)).encode(up(center))
 
 
-def _spend_curve(base: alt.Chart, is_current: str, zero: bool = True) -> alt.LayerChart:
-    base = base.encode(
-        alt.X("spend:Q", title="spend", axis=NUMBER_AXIS).scale(zero=zero, nice=False)
+def _spend_curve(
+    base: alt.Chart, is_current: str, has_plan: bool, zero: bool = True
+) -> alt.LayerChart:
+    spend = alt.X("spend:Q", title="spend", axis=NUMBER_AXIS).scale(zero=zero, nice=False)
+    points = base.encode(spend, y="mean:Q", color=alt.value(INK))
+    chart = band(
+        base.encode(spend).transform_filter("!datum.planned && !datum.is_current"),
+        "mean",
+        zero=zero,
     )
-    points = base.encode(y="mean:Q", color=alt.value(INK))
-    return (
-        band(base.transform_filter("!datum.planned && !datum.is_current"), "mean", zero=zero)
-        + points.transform_filter("datum.planned").mark_point(
-            shape="diamond", size=120, fill="white", opacity=1
-        )
-        + points.transform_filter(is_current).mark_circle(size=60, opacity=1)
-    )
+    if has_plan:
+        diamond = points.mark_point(shape="diamond", size=120, fill="white", opacity=1)
+        chart += diamond.transform_filter("datum.planned")
+    return chart + points.mark_circle(size=60, opacity=1).transform_filter(is_current)
 
 
 def _panel(table: pd.DataFrame, look: Look) -> alt.Chart:

@@ -3,7 +3,6 @@
 import altair as alt
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy import stats
 
 from calmmm.charts.theme import (
@@ -21,9 +20,7 @@ from calmmm.priors import Prior, log_normal
 POINTS = 60
 
 
-def densities(
-    panels: dict[str, tuple[Prior, xr.DataArray | None]], look: Look
-) -> alt.TopLevelMixin:
+def densities(panels: dict[str, tuple[Prior, np.ndarray | None]], look: Look) -> alt.TopLevelMixin:
     """Each prior's density, with that of its posterior draws if there are any."""
     curves: list[pd.DataFrame] = []
     for panel, (prior, draws) in panels.items():

@@ -138,7 +138,7 @@ def replications(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
 
 def spreads(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
     """A tick for each R-hat in each label's row."""
-    base = _rows(table, look).properties(height=alt.Step(ROW * 0.6))
+    base = _rows(table, look)
     ticks = base.mark_tick().encode(_along("r_hat").scale(zero=False), color=alt.value(BLUE))
     note = "R-hat of each parameter. Chains agree left of the dashed line"
     return look.finish(guide(base, 1.01) + ticks, note)
@@ -159,12 +159,12 @@ def _names(field: str) -> alt.Y:
 
 
 def _rows(table: pd.DataFrame, look: Look) -> alt.Chart:
+    height = ROW * table["label"].nunique()
+    base = look.start(table, width=WIDTH, height=height).encode(_names("label"))
     if "group" not in table:
-        return look.start(table, width=WIDTH, height=alt.Step(ROW)).encode(_names("label"))
+        return base
     groups = list(table["group"].unique())
-    return look.start(table, width=WIDTH, height=alt.Step(ROW // 2)).encode(
-        _names("label"), color=compare("group", groups), yOffset=alt.YOffset("group:N", sort=None)
-    )
+    return base.encode(color=compare("group", groups), yOffset=alt.YOffset("group:N", sort=None))
 
 
 def _ranges(base: alt.Chart, center: str, axis: alt.Axis = NUMBER_AXIS) -> alt.LayerChart:

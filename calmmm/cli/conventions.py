@@ -1,6 +1,7 @@
 """What every command shares: its output folder, its messages and its exit status."""
 
 import logging
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ logger = logging.getLogger("calmmm")
 @contextmanager
 def reporting() -> Iterator[None]:
     """Messages on standard error, and an exit status in place of a traceback."""
+    # TensorFlow would load a second Keras, unused here, and with it much that is installed.
+    os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
     handler = logging.StreamHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

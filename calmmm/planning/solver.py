@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import optimize, sparse
+from threadpoolctl import ThreadpoolController
 
 from calmmm.planning.limits import Region
 
@@ -13,6 +14,8 @@ Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 FIRST_PENALTY, MOST_ROUNDS, TOLERANCE = 100.0, 20, 1e-8
 
 
+# BLAS threads only slow such small products down.
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def maximize(
     objective: Objective, region: Region, start: np.ndarray, typical: np.ndarray, worth: float
 ) -> np.ndarray:

@@ -14,7 +14,7 @@ from calmmm.analysis.estimates import Tabular, readable
 from calmmm.health.verdict import Health
 
 # Longer tables belong in a CSV file.
-LONGEST_TABLE = 400
+LONGEST_TABLE = 1000
 
 
 class Section(NamedTuple):

@@ -1,0 +1,202 @@
+"""Predictions, forecasts and their scores, against plain NumPy and simulated markets."""
+
+import arviz
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+from scipy import fft, stats
+
+import calmmm as cm
+from calmmm.evaluation import forecast
+from calmmm.evaluation.batches import flatten
+from calmmm.evaluation.likelihoods import log_likelihoods
+
+pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
+TABLE, _ = reference.mixed_table()
+LATER = reference.mixed_table(periods=36, seed=3)[0][90:]
+
+
+def test_parts_sum_to_the_prediction_in_every_cell(mixed_fit, mixed):
+    analyzer = cm.Analyzer(mixed_fit)
+    parts = analyzer.contribution(by=["period", "geo"]).summary()["mean"]
+    prediction = analyzer.predict().summary()
+    np.testing.assert_allclose(parts.groupby(["date", "geo"]).sum(), prediction["mean"])
+    np.testing.assert_allclose(prediction["actual"], mixed.outcome.ravel())
+    residual = (prediction["actual"] - prediction["mean"]).groupby("date").sum()
+    np.testing.assert_allclose(analyzer.residuals().summary()["mean"], residual)
+
+
+def test_the_table_as_a_plan_is_the_table(mixed_fit):
+    analyzer = cm.Analyzer(mixed_fit)
+    pd.testing.assert_frame_equal(analyzer.predict(TABLE).summary(), analyzer.predict().summary())
+
+
+def test_a_what_if_equals_numpy_with_carryover_from_history(mixed_fit, mixed):
+    analyzer, changed = cm.Analyzer(mixed_fit), LATER.assign(search=LATER["search"] * 2)
+    changed["promo"] += 0.5
+    before, after = (analyzer.predict(plan).draws[1, 7] for plan in (LATER, changed))
+    draw = mixed_fit.draws.isel(chain=1, draw=7)
+
+    def effect(plan):
+        spend = pd.concat([TABLE, plan])["search"].to_numpy().reshape(-1, 3)
+        return reference.effect(mixed_fit, draw, "search", spend)[30:]
+
+    promo = draw["effect"].sel(regressor="promo") * 0.5 / mixed["treatments"][:, 0].std(axis=0)
+    expected = (effect(changed) - effect(LATER) + promo.to_numpy()) * LATER[
+        "basket"
+    ].to_numpy().reshape(-1, 3)
+    np.testing.assert_allclose(after - before, expected)
+
+
+def test_absent_columns_are_refused_or_filled_openly(mixed_fit):
+    analyzer, plan = cm.Analyzer(mixed_fit), LATER.drop(columns=["price", "tv_grp", "orders"])
+    with pytest.raises(cm.InputError, match="lacks 'tv_grp', 'price'.*usual=True"):
+        analyzer.predict(plan)
+    prediction = analyzer.predict(plan, usual=True)
+    assert "usual values stand in" in repr(prediction)
+    np.testing.assert_allclose(
+        prediction.summary()["mean"], analyzer.predict(LATER).summary()["mean"], rtol=0.1
+    )
+    with pytest.raises(cm.InputError, match="Add the rows from 2023-07-31"):
+        analyzer.predict(LATER[3:])
+    stale = analyzer.predict(LATER.assign(tv_spend=LATER["tv_spend"] * 2))
+    assert "follows the exposure" in repr(stale)
+
+
+def test_the_trend_is_forecast_by_its_gaussian_conditional(market_fit):
+    batch = {name: array[[7] * 4000] for name, array in flatten(market_fit).items()}
+    drawn = forecast._forecast_level(market_fit, batch, 6)
+    size, power = (
+        market_fit.draws["stated"].sel(prior=f"trend_{n}[trend]")[0, 7].item()
+        for n in ("size", "smoothness")
+    )
+
+    def spectrum(length):
+        return (2 - 2 * np.cos(np.pi * np.arange(1, length) / length)) ** -power
+
+    span = 156 + 6 + forecast.MARGIN
+    cosines = fft.dct(np.eye(span), norm="ortho", axis=0)[1:]
+    variances = size**2 * spectrum(span) / (spectrum(156).sum() / 156)
+    precision = cosines.T / variances @ cosines
+    covariance = np.linalg.inv(precision[156:, 156:])
+    mean, spread = (
+        -covariance @ precision[156:, :156] @ batch["trend"][0],
+        np.diag(covariance) ** 0.5,
+    )
+    assert (abs(drawn.mean(axis=0) - mean[:6]) < 4 * spread[:6] / np.sqrt(4000)).all()
+    np.testing.assert_allclose(drawn.std(axis=0), spread[:6], rtol=4 / np.sqrt(8000))
+
+
+def test_forecasts_cover_and_widen():
+    coverage, widening = [], []
+    for seed in range(4):
+        market = cm.simulate(seed=seed, periods=182)
+        analyzer = cm.Analyzer(
+            cm.fit(cm.read_data(market.table[:156], **market.columns), draws=200)
+        )
+        table = analyzer.predict(market.table[156:]).summary()
+        scores = analyzer.accuracy(market.table).loc["new"]
+        error = table["actual"] - table["mean"]
+        assert scores["wmape"] == pytest.approx(error.abs().sum() / table["actual"].sum(), rel=0.1)
+        coverage.append(table["actual"].between(table["lower"], table["upper"]).mean())
+        width = (table["upper"] - table["lower"]).to_numpy()
+        widening.append(width[-4:].mean() / width[:4].mean())
+    # Errors run on within a forecast, so these 104 weeks are worth about 16 independent ones.
+    assert np.mean(coverage) > 0.9 - 3 * np.sqrt(0.09 / 16)
+    assert min(widening) > 1.1
+
+
+def test_accuracy_equals_numpy(mixed_fit, mixed):
+    analyzer = cm.Analyzer(mixed_fit)
+    mean = analyzer.in_kpi().predict().summary()["mean"].to_numpy().reshape(-1, 3)
+    for national, axis in [(False, ()), (True, 1)]:
+        actual, error = mixed["kpi"].sum(axis), (mixed["kpi"] - mean).sum(axis)
+        expected = [
+            1 - np.mean(error**2) / actual.var(),
+            np.mean(abs(error) / actual),
+            abs(error).sum() / actual.sum(),
+        ]
+        found = analyzer.accuracy(national=national).loc["training", ["r_squared", "mape", "wmape"]]
+        np.testing.assert_allclose(found, expected)
+
+
+def test_leave_one_out_densities_equal_dense_algebra(mixed_fit, mixed):
+    draw, scale = mixed_fit.draws.isel(chain=1, draw=7), mixed_fit.terms["kpi_scale"].to_numpy()
+    stated = {name.split("[")[0]: value for name, value in draw["stated"].to_series().items()}
+    rough, kept = 2 - 2 * np.cos(np.pi * np.arange(30) / 30), stated["autocorrelation"]
+    trend = np.append(0, rough[1:] ** -stated["trend_smoothness"])
+    shared = stated["trend_size"] ** 2 * trend / trend.mean() + stated["shock_size"] ** 2 * (
+        rough > 0
+    )
+    cosines = fft.dct(np.eye(30), norm="ortho", axis=0)
+    covariance = (
+        np.kron(cosines.T * shared @ cosines, np.outer(scale, scale))
+        + np.kron(
+            cosines.T * ((1 - kept**2) / ((1 - kept) ** 2 + kept * rough)) @ cosines,
+            np.diag(draw["noise"] ** 2),
+        )
+        + np.kron(np.ones((30, 30)), np.diag(25 * scale**2))
+    )
+    effects = [
+        reference.effect(
+            mixed_fit,
+            draw,
+            name,
+            mixed["exposure"][:, i],
+            mixed["frequency"][:, i] if name == "video" else None,
+        )
+        for i, name in enumerate(mixed.channels)
+    ]
+    regression = (mixed_fit.terms["regressors"] * draw["effect"]).sum("regressor")
+    residual = (
+        (mixed.arrays["kpi"] - sum(effects) - regression - mixed_fit.terms["kpi_center"])
+        .to_numpy()
+        .ravel()
+    )
+    for cell in (0, 40, 89):
+        rest = np.arange(90) != cell
+        whole, others = (
+            stats.multivariate_normal(cov=covariance[np.ix_(kept, kept)]).logpdf(residual[kept])
+            for kept in (rest | True, rest)
+        )
+        assert log_likelihoods(mixed_fit)[1, 7].ravel()[cell] == pytest.approx(whole - others)
+
+
+def test_arviz_reads_the_export_and_agrees_on_loo(market_fit):
+    analyzer = cm.Analyzer(market_fit)
+    exported = analyzer.to_arviz()
+    assert arviz.loo(exported).elpd_loo == pytest.approx(analyzer.loo().summary()["elpd"], abs=0.1)
+    np.testing.assert_allclose(
+        arviz.ess(exported, var_names="roi")["roi"], analyzer.roi().summary()["ess"], rtol=0.01
+    )
+    assert exported.posterior_predictive["kpi"].shape[2:] == exported.observed_data["kpi"].shape
+
+
+def test_predictive_checks_see_an_outlier(market_fit):
+    def p_values(fit):
+        return cm.Analyzer(fit).predictive_checks().summary()["p_value"]
+
+    assert p_values(market_fit).between(0.01, 0.99).all()
+    broken = reference.with_kpi(market_fit, lambda kpi: kpi * (1 + np.eye(156, 1, -50)))
+    assert p_values(broken)["residuals: largest"] == 0
+
+
+@pytest.fixture(scope="module")
+def log_prior(mixed):
+    spec = cm.ModelSpec(outcome="log", likelihood="student_t", time_varying={"tv": True})
+    return cm.sample_prior(mixed, spec, draws=20)
+
+
+def test_a_log_outcome_from_the_prior_sums_too(log_prior):
+    analyzer = cm.Analyzer(log_prior)
+    parts = analyzer.contribution(by="quarter").draws
+    np.testing.assert_allclose(
+        parts.mean(["chain", "draw"]).sum("name"), analyzer.predict(by="quarter").summary()["mean"]
+    )
+    np.testing.assert_allclose(parts.sum("date")[..., :4], log_prior.draws["incremental_outcome"])
+    whole = analyzer.response_curves([1]).draws.sel(multiplier=1)
+    np.testing.assert_allclose(whole, log_prior.draws["incremental_outcome"][..., :3])
+    assert np.isfinite(analyzer.predict(LATER).summary()["mean"]).all()
+    plan = analyzer.optimize(start="2023-07-31", end="2023-10-01", bounds=0.5, force=True)
+    assert plan.gain.mean() > 0
