@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from reference import mixed_table
+from reference import MIXED_SPEC, mixed_table
 
 import calmmm as cm
 import calmmm.runtime  # Ahead of any test's own import of TensorFlow, so its settings apply.
@@ -23,3 +23,15 @@ def shared():
 def mixed():
     table, columns = mixed_table()
     return cm.read_data(table, **columns)
+
+
+@pytest.fixture(scope="session")
+def mixed_fit(mixed):
+    """Too short to converge, and so quick. For checks of arithmetic."""
+    with pytest.warns(cm.HealthWarning):
+        return cm.fit(mixed, MIXED_SPEC, draws=20, chains=2)
+
+
+@pytest.fixture(scope="session")
+def market_fit():
+    return cm.fit(cm.simulate().data)

@@ -1,9 +1,18 @@
-"""The model's mathematics in plain NumPy loops, sharing no code with the package."""
+"""The model's mathematics in plain NumPy loops, and a table to try it on."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+
+import calmmm as cm
+
+MIXED_SPEC = cm.ModelSpec(
+    experiments=[
+        {"channel": "tv", "start": "2023-03-06", "end": "2023-04-02", "roi": 2, "se": 0.3}
+    ],
+    half_life_priors={"tv": cm.priors.log_normal(10, 3, source="agency")},
+)
 
 
 def lag_weights(form, lags, decay=None, peak=None, lag_shape=None, late_share=None):

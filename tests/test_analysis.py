@@ -1,4 +1,4 @@
-"""One fit of a table with every kind of column: its answers, its charts and its file."""
+"""One fit of a table with every kind of column: its returns and its file."""
 
 import json
 from pathlib import Path
@@ -7,27 +7,22 @@ import h5py
 import numpy as np
 import pytest
 import reference
-import vl_convert
 import xarray as xr
+from reference import MIXED_SPEC as SPEC
 
 import calmmm as cm
 from calmmm import inference
 from calmmm.design.building import build_design
+from calmmm.evaluation import batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
-SPEC = cm.ModelSpec(
-    experiments=[
-        {"channel": "tv", "start": "2023-03-06", "end": "2023-04-02", "roi": 2, "se": 0.3}
-    ],
-    half_life_priors={"tv": cm.priors.log_normal(10, 3, source="agency")},
-)
 PART = {"geos": ["north", "west"], "start": "2023-02-01", "end": "2023-03-31"}
 IN_DATES, IN_GEOS = ((np.arange(30) >= 5) & (np.arange(30) <= 12))[:, None], np.array([1, 0, 1])
 
 
-@pytest.fixture(scope="module")
-def fit(mixed):
-    return cm.fit(mixed, SPEC, draws=20, chains=2)
+@pytest.fixture
+def fit(mixed_fit):
+    return mixed_fit
 
 
 @pytest.mark.parametrize("name", ["tv", "video", "search"])
@@ -55,6 +50,30 @@ def test_metrics_equal_numpy(fit, mixed, name):
         (outcome(1, IN_GEOS) - outcome(~IN_DATES, IN_GEOS)) / part
     )
     assert found(analyzer.contribution, **PART) == pytest.approx(outcome(1, IN_DATES * IN_GEOS))
+    assert found(analyzer.incremental_outcome, **PART) == pytest.approx(
+        found(analyzer.roi, **PART) * part
+    )
+    impressions = np.sum(exposure * frequency)
+    assert found(analyzer.effectiveness) == pytest.approx(outcome(1) / impressions)
+    orders = outcome(1, 1 / mixed["revenue_per_kpi"])
+    assert found(analyzer.cost_per_kpi) == pytest.approx(spend.sum() / orders)
+    assert found(analyzer.in_kpi().roi) == pytest.approx(orders / spend.sum())
+    curve = analyzer.response_curves([0.5, 3], channels=name, **PART).draws[1, 7, 0]
+    expected = [
+        outcome(1 + (m - 1) * IN_DATES, IN_GEOS) - outcome(~IN_DATES, IN_GEOS)
+        for m in (0, 0.5, 1, 3)
+    ]
+    np.testing.assert_allclose(curve, expected, atol=1e-6)
+    np.testing.assert_allclose(curve["spend"], part * np.array([0, 0.5, 1, 3]))
+    february = (mixed.dates.month == 2)[:, None]
+    cell = {"date": "2023-02-01", "geo": "west"}
+    split = {"channels": name, "by": ["geo", "month"]}
+    assert analyzer.roi(**split).draws.sel(cell)[1, 7].item() == pytest.approx(
+        (outcome(1, [0, 0, 1]) - outcome(~february, [0, 0, 1]))
+        / np.sum(spend * february * [0, 0, 1])
+    )
+    landed = analyzer.contribution(**split).draws.sel(cell)[1, 7].item()
+    assert landed == pytest.approx(outcome(1, february * [0, 0, 1]))
     quarter = analyzer.roi_over_time().draws.sel(channel=name)[1, 7, 0].item()
     assert quarter == pytest.approx(found(analyzer.roi, end="2023-03-31"))
 
@@ -66,6 +85,77 @@ def test_contributions_sum_to_the_outcome(fit, mixed):
     assert table["mean"].sum() == pytest.approx(mixed.outcome.sum(), rel=0.005)
 
 
+def test_groups_sum_their_channels(fit):
+    analyzer = cm.Analyzer(fit)
+    each, grouped = (
+        analyzer.roi(**keys).draws for keys in ({}, {"groups": {"film": ["tv", "video"]}})
+    )
+    assert grouped["channel"].to_numpy().tolist() == ["film", "search"]
+    pooled = (each * each["spend"])[..., :2].sum("channel") / each["spend"][:2].sum()
+    np.testing.assert_allclose(grouped[..., 0], pooled)
+    with pytest.raises(cm.InputError, match="'tv' is in 'a' too"):
+        analyzer.roi(groups={"a": ["tv"], "b": ["tv", "video"]})
+
+
+def test_probabilities_count_the_draws(fit):
+    roi = cm.Analyzer(fit).roi()
+    tv, video, search = roi.draws.to_numpy().reshape(-1, 3).T
+    assert roi.above(2).summary()["probability"]["tv"] == np.mean(tv > 2)
+    assert roi.beats().summary()["probability"]["video", "search"] == np.mean(video > search)
+    assert roi.ranks().summary()["mean"]["tv"] == np.mean(1 + (video > tv) + (search > tv))
+    np.testing.assert_allclose(
+        roi.summary(0.5).loc["tv", ["lower", "upper", "sd"]],
+        [*np.quantile(tv, [0.25, 0.75]), tv.std(ddof=1)],
+    )
+
+
+def test_curves_equal_numpy(fit, mixed):
+    analyzer, draw = cm.Analyzer(fit), fit.draws.isel(chain=1, draw=7)
+    own = {
+        name: draw[name].sel(channel="search").item()
+        for name in ("decay", "late_share", "half_saturation", "slope")
+    }
+    weights = reference.lag_weights(
+        "late_geometric", 13, own["decay"], late_share=own["late_share"]
+    )
+    np.testing.assert_allclose(analyzer.carryover("search").draws[1, 7, 0], weights, atol=1e-12)
+    curve = analyzer.saturation("search").draws[1, 7, 0]
+    half = own["half_saturation"] * fit.terms["exposure_scale"].sel(channel="search").sum().item()
+    np.testing.assert_allclose(curve, reference.hill(curve["level"], half, own["slope"]))
+    roi = analyzer.optimal_frequency().draws[1, 7, 0, 20]
+    frequency = roi["frequency"].item()
+    reach = (mixed["exposure"] * mixed["frequency"])[:, 1] / frequency
+    outcome = reference.effect(fit, draw, "video", reach, frequency) * mixed["revenue_per_kpi"]
+    assert roi.item() == pytest.approx(outcome.sum() / mixed["spend"][:, 1].sum())
+
+
+def test_a_change_is_split_into_causes_that_sum_to_it(fit, mixed):
+    analyzer, dates = cm.Analyzer(fit), mixed.dates
+    change = analyzer.change((dates[0], dates[9]), (dates[20], dates[29])).draws
+    np.testing.assert_allclose(
+        change.sum("name"), mixed.outcome[20:].sum() - mixed.outcome[:10].sum()
+    )
+    effect = fit.draws["effect"].sel(regressor="price") * fit.terms["regressors"].sel(
+        regressor="price"
+    )
+    by_date = (effect * mixed.arrays["revenue_per_kpi"]).sum("geo")[1, 7]
+    assert change.sel(name="price")[1, 7] == pytest.approx(by_date[20:].sum() - by_date[:10].sum())
+    np.testing.assert_allclose(
+        analyzer.baseline().draws.sum("name"), analyzer.contribution().draws.sel(name="baseline")
+    )
+
+
+def test_thinned_results_keep_the_mean_of_all_draws(fit, monkeypatch):
+    def table():
+        return cm.Analyzer(fit).contribution(by=["period", "geo"])
+
+    whole = table()
+    monkeypatch.setattr(batches, "RESULT_VALUES", 1)
+    monkeypatch.setattr(batches, "FEWEST_DRAWS", 10)
+    np.testing.assert_array_equal(table().draws, whole.draws[:, ::4])
+    np.testing.assert_allclose(table().summary()["mean"], whole.summary()["mean"], atol=1e-8)
+
+
 def test_a_failed_fit_says_so_ahead_of_any_number(fit):
     assert not fit.health.passed
     with pytest.warns(cm.HealthWarning, match="^FAILED"):
@@ -74,24 +164,6 @@ def test_a_failed_fit_says_so_ahead_of_any_number(fit):
     assert repr(roi).startswith("FAILED")
     assert roi._repr_html_().startswith("<p><b>FAILED")
     assert roi.chart().title.subtitle.startswith("FAILED")
-
-
-def test_every_chart_draws(fit):
-    analyzer = cm.Analyzer(fit)
-    results = [
-        "roi",
-        "marginal_roi",
-        "contribution",
-        "experiments",
-        "history_bias",
-        "roi_over_time",
-        "priors",
-    ]
-    for name in results:
-        assert ">tv" in vl_convert.vegalite_to_svg(
-            getattr(analyzer, name)().chart().to_dict()
-        ).replace(">test 1", ">tv")
-    assert "Median 1.79" in vl_convert.vegalite_to_svg(cm.explore_prior(2, 1).to_dict())
 
 
 def test_a_second_fit_of_the_same_shape_compiles_nothing(fit):

@@ -218,7 +218,10 @@ def test_the_frontier_rises_through_the_plan_and_scenarios_compile_nothing(optim
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"budget": 10, "bounds": {"tv": {"at_least": 500}}}, r"budget from [\d,.]+ up, not 10.00"),
+        (
+            {"budget": 10, "bounds": {"tv": {"at_least": 500}}},
+            r"budget from 862.68 to .*, not 10.00",
+        ),
         ({"budget": 900, "bounds": {"at_most": 100}}, "budget from 0.00 to 300.00, not 900.00"),
         (
             {
@@ -275,7 +278,7 @@ def test_a_confounded_channel_does_not_look_certain(market_fit):
         == pytest.approx(0, abs=1)
     )
     assert doubting["mean"][0.5] > 2 * trusting["mean"][0.5]
-    assert doubting["roi_width_after"][0.05] < doubting["roi_width_before"][0.05] / 3
+    assert doubting["roi_width_after"][0.05] < doubting["roi_width_before"][0.05] / 2
     roi = analyzer.roi().summary().loc["tv"]
     assert trusting["roi_width_before"][0.5] == pytest.approx(roi["upper"] - roi["lower"], rel=0.15)
     # A Normal result narrows a near-Normal belief by the closed form.

@@ -1,5 +1,7 @@
 """Predictions, forecasts and their scores, against plain NumPy and simulated markets."""
 
+from dataclasses import replace
+
 import arviz
 import numpy as np
 import pandas as pd
@@ -89,7 +91,7 @@ def test_the_trend_is_forecast_by_its_gaussian_conditional(market_fit):
 
 
 def test_forecasts_cover_and_widen():
-    coverage, widening = [], []
+    squares, widening = [], []
     for seed in range(4):
         market = cm.simulate(seed=seed, periods=182)
         analyzer = cm.Analyzer(
@@ -99,11 +101,11 @@ def test_forecasts_cover_and_widen():
         scores = analyzer.accuracy(market.table).loc["new"]
         error = table["actual"] - table["mean"]
         assert scores["wmape"] == pytest.approx(error.abs().sum() / table["actual"].sum(), rel=0.1)
-        coverage.append(table["actual"].between(table["lower"], table["upper"]).mean())
         width = (table["upper"] - table["lower"]).to_numpy()
+        squares.append(np.mean((error / (width / 3.29)) ** 2))
         widening.append(width[-4:].mean() / width[:4].mean())
-    # Errors run on within a forecast, so these 104 weeks are worth about 16 independent ones.
-    assert np.mean(coverage) > 0.9 - 3 * np.sqrt(0.09 / 16)
+    # An error lasts through a forecast, so each market counts as one Normal draw.
+    assert stats.chi2.ppf(0.001, 4) < sum(squares) < stats.chi2.ppf(0.999, 4)
     assert min(widening) > 1.1
 
 
@@ -182,21 +184,37 @@ def test_predictive_checks_see_an_outlier(market_fit):
     assert p_values(broken)["residuals: largest"] == 0
 
 
-@pytest.fixture(scope="module")
-def log_prior(mixed):
-    spec = cm.ModelSpec(outcome="log", likelihood="student_t", time_varying={"tv": True})
-    return cm.sample_prior(mixed, spec, draws=20)
-
-
-def test_a_log_outcome_from_the_prior_sums_too(log_prior):
-    analyzer = cm.Analyzer(log_prior)
+def test_under_a_log_outcome_parts_sum_and_plans_equal_numpy(mixed_fit, mixed):
+    """The same draws, scaled down to be effects on the KPI's log."""
+    level, old = mixed.arrays["kpi"].mean("date"), mixed_fit.draws
+    scaled = {name: old[name] / level for name in ("coefficient", "effect", "noise")}
+    draws = old.assign(scaled).assign(intercept=old["intercept"] / level + np.log(level) - 1)
+    fit = replace(
+        mixed_fit,
+        spec=mixed_fit.spec.replace(outcome="log"),
+        terms=mixed_fit.terms.assign(kpi_scale=mixed_fit.terms["kpi_scale"] / level),
+        draws=draws.drop_vars("incremental_outcome"),
+    )
+    analyzer = cm.Analyzer(fit)
     parts = analyzer.contribution(by="quarter").draws
     np.testing.assert_allclose(
         parts.mean(["chain", "draw"]).sum("name"), analyzer.predict(by="quarter").summary()["mean"]
     )
-    np.testing.assert_allclose(parts.sum("date")[..., :4], log_prior.draws["incremental_outcome"])
-    whole = analyzer.response_curves([1]).draws.sel(multiplier=1)
-    np.testing.assert_allclose(whole, log_prior.draws["incremental_outcome"][..., :3])
-    assert np.isfinite(analyzer.predict(LATER).summary()["mean"]).all()
-    plan = analyzer.optimize(start="2023-07-31", end="2023-10-01", bounds=0.5, force=True)
+    np.testing.assert_allclose(parts.sum("date")[..., :4], analyzer.incremental_outcome().draws)
+
+    plan = analyzer.optimize(bounds=0.5, force=True)
+    shift = sum(
+        sign
+        * reference.effect(
+            fit,
+            fit.draws.isel(chain=1, draw=7),
+            name,
+            mixed["exposure"][:, i] * factor,
+            mixed["frequency"][:, i] if name == "video" else None,
+        )
+        for i, (name, row) in enumerate(plan.summary().iterrows())
+        for sign, factor in [(1, row["optimal"] / row["current"]), (-1, 1)]
+    )
+    assert plan.gain[1, 7] == pytest.approx(np.sum(mixed.outcome * np.expm1(shift)))
     assert plan.gain.mean() > 0
+    assert analyzer.optimize(start="2023-07-31", end="2023-10-01", force=True).gain.mean() > 0

@@ -30,7 +30,9 @@ class Contributions(Questions):
         """By channel, treatment and baseline."""
         chosen, data = Selection(self.fit.data, **selection), self.fit.data
         draws = parts(self.fit, chosen)
-        means = draws.coords.get(EXACT_MEAN, draws.mean(SAMPLE))
+        means = (
+            draws[EXACT_MEAN] if EXACT_MEAN in draws.coords else draws.mean(SAMPLE, skipna=False)
+        )
         spend = chosen.label(chosen.total(data["spend"]), data.channels, "name")
         draws = draws.assign_coords(
             share=means / means.sum("name"), spend=spend.reindex(name=draws["name"], fill_value=0)

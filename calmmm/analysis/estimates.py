@@ -22,7 +22,7 @@ LEVEL = 0.9
 STATISTICS = ("mean", "sd", "median", "lower", "upper")
 EXACT_MEAN = "exact_mean"
 """A coordinate of draws that were thinned to save memory: the mean over all of them."""
-SHOWN_ROWS, BLOCK = 60, 2000
+SHOWN_ROWS, BLOCK = 60, 250
 
 
 def interval(level: float) -> dict[str, float]:
@@ -34,10 +34,11 @@ def interval(level: float) -> dict[str, float]:
 
 def describe(draws: xr.DataArray, level: float) -> xr.Dataset:
     """The `STATISTICS`, over the first two dimensions."""
-    template, quantiles = (
-        draws[0, 0].drop_vars(SAMPLE, errors="ignore"),
-        list(interval(level).values()),
-    )
+    # In the order of memory, so that flattening takes no copy.
+    strides = dict(zip(draws.dims, draws.to_numpy().strides, strict=True))
+    draws = draws.transpose(*SAMPLE, *sorted(draws.dims[2:], key=lambda name: -strides[name]))
+    template = draws[0, 0].drop_vars(SAMPLE, errors="ignore")
+    quantiles = list(interval(level).values())
     flat = draws.to_numpy().reshape(-1, template.size)
     found = np.empty((len(STATISTICS), template.size))
     # A block at a time, since sorting takes a copy.
@@ -103,7 +104,10 @@ class Estimate(Tabular):
         return statistics.to_dataframe(self.draws.dims[2:])[list(self.columns)]
 
     def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
-        return self.plot(self._charted(level), Look(self.title, self.health, level, self.channels))
+        look = Look(self.title, self.health, level, self.channels)
+        # Altair checks the whole chart when it is shown, so each part need not be checked as well.
+        with alt.utils.schemapi.debug_mode(False):
+            return self.plot(self._charted(level), look)
 
     def above(self, threshold: float = 1) -> Self:
         """The probability of exceeding a value. An ROI in revenue breaks even at 1 / margin."""

@@ -84,13 +84,17 @@ class Selection:
     def total(self, cells: np.ndarray, worth: np.ndarray | float = 1.0) -> np.ndarray:
         """Of (..., date, name, geo), with each cell weighted by its `worth`."""
         weights = (worth * np.outer(self.in_dates, self.in_geos))[..., None]
-        by_date = (cells * weights.mT)[..., self.in_geos] if self.by_geo else cells @ weights
+        by_date = self.over_geos(cells * weights.mT) if self.by_geo else cells @ weights
+        first, last = np.flatnonzero(self.in_dates)[[0, -1]]
+        inside = by_date[..., first : last + 1, :, :]
         if self.span == "period":
-            return by_date[..., self.in_dates, :, :]
-        return np.add.reduceat(by_date, self.windows.to_numpy(), axis=-3)
+            return inside
+        return np.add.reduceat(inside, self.windows.to_numpy() - first, axis=-3)
 
     def over_geos(self, values: np.ndarray) -> np.ndarray:
-        return values[..., self.in_geos] if self.by_geo else values @ self.in_geos[:, None]
+        if not self.by_geo:
+            return values @ self.in_geos[:, None]
+        return values if self.in_geos.all() else values[..., self.in_geos]
 
     def label(
         self, totals: np.ndarray, names: Sequence[str], dimension: str = "channel"

@@ -49,9 +49,9 @@ class Look:
         """A chart with tooltips, whose marks take the colour of their `label`."""
         colors = dict(zip(self.channels, cycle(PALETTE), strict=False))
         labels = table.get("label", pd.Series("", table.index))
+        other = GREY if labels.isin(self.channels).any() else BLUE
         shown = table.assign(
-            color=labels.map(colors).fillna(GREY if colors and labels.any() else BLUE),
-            order=pd.factorize(labels)[0],
+            color=[colors.get(label, other) for label in labels], order=pd.factorize(labels)[0]
         )
         return alt.Chart(source(shown), **size).encode(
             color=alt.Color("color:N", scale=None), tooltip=_tooltips(table)

@@ -10,13 +10,14 @@ from typing import TypeVar
 import numpy as np
 
 from calmmm.draws import Sample
+from calmmm.runtime import return_freed_memory
 
 Batch = dict[str, np.ndarray]
 """Each variable of some draws, with the draw first. `number` counts draws through the chains."""
 AnySample = TypeVar("AnySample", bound=Sample)
 
 # A batch's arrays hold about this many numbers, and a result's draws at most that many.
-BATCH_VALUES, RESULT_VALUES = 500_000, 10_000_000
+BATCH_VALUES, RESULT_VALUES = 500_000, 5_000_000
 LARGEST_BATCH, FEWEST_DRAWS = 100, 250
 
 
@@ -48,6 +49,7 @@ def gather(sample: Sample, compute: Callable[[Batch], np.ndarray]) -> np.ndarray
             gathered = np.empty((count_draws(sample), *values.shape[1:]))
         gathered[rows] = values
     assert gathered is not None
+    return_freed_memory()
     return gathered.reshape(sample.draws.sizes["chain"], -1, *gathered.shape[1:])
 
 

@@ -115,9 +115,8 @@ class Limits:
             return region
         least, most = self.budget_range
         if not least - 0.005 <= budget <= most + 0.005:
-            top = f"to {most:,.2f}" if most < np.inf else "up"
             raise InputError(
-                f"The constraints allow a budget from {least:,.2f} {top}, not {budget:,.2f}. "
+                f"The constraints allow a budget from {least:,.2f} to {most:,.2f}, not {budget:,.2f}. "
                 "Change the budget, or loosen them."
             )
         fixed, free = self._center.sum(axis=1)

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 from calmmm.analysis.analyzer import Analyzer
 from calmmm.analysis.estimates import LEVEL, Estimate
+from calmmm.evaluation.batches import thin
 from calmmm.evaluation.timeline import frequency_channels
 from calmmm.planning.allocation import Allocation
 from calmmm.report import findings
 from calmmm.report.page import Page, Section
 from calmmm.results import CheckedSample
 
+# Enough for a chart of a series.
+SKETCH_DRAWS = 500
 RANGES = f"Ranges are {LEVEL:.0%} intervals."
 
 
@@ -36,6 +39,7 @@ def fit_page(
 ) -> Page:
     fit, data = analyzer.fit, analyzer.fit.data
     roi, marginal = results["roi"], results["marginal_roi"]
+    sketch = Analyzer(thin(fit, SKETCH_DRAWS))
     sections = [
         Section(
             "ROI",
@@ -50,7 +54,7 @@ def fit_page(
             [
                 results["contribution"],
                 analyzer.spend_and_outcome(),
-                analyzer.contribution(by="period"),
+                sketch.contribution(by="period"),
             ],
         ),
         Section(
@@ -60,7 +64,7 @@ def fit_page(
             [
                 analyzer.response_curves(),
                 analyzer.carryover(),
-                *([analyzer.optimal_frequency()] if frequency_channels(data) else []),
+                *([sketch.optimal_frequency()] if frequency_channels(data) else []),
             ],
         ),
         Section(
@@ -72,7 +76,7 @@ def fit_page(
         Section(
             "Fit",
             f"{_accuracy(analyzer)} A good fit is needed, but does not prove the ROI right.",
-            [analyzer.predict(by="period"), analyzer.residuals(), analyzer.predictive_checks()],
+            [sketch.predict(by="period"), sketch.residuals(), analyzer.predictive_checks()],
         ),
         Section(
             "Priors",
