@@ -9,6 +9,7 @@ import yaml
 
 from calmmm.data.cells import list_files
 from calmmm.data.dataset import Data
+from calmmm.data.messages import note
 from calmmm.data.reading import read_block
 from calmmm.errors import InputError, located
 from calmmm.experiments import read_experiments
@@ -82,10 +83,11 @@ def read_config(path: Path) -> Config:
             with located("optimize"):
                 request = Request(**blocks.optimize)
                 request.check(data)
+        with located("tracking"):
+            tracking = blocks.tracking and resolve_uri(blocks.tracking, path.parent)
     named = [file["path"] for file in list_files(blocks.data["path"])]
     named.append((blocks.model or {}).get("experiments"))
     inputs = [path, *(path.parent / name for name in named if isinstance(name, str))]
-    tracking = blocks.tracking and resolve_uri(blocks.tracking, path.parent)
     return Config(data, spec, sampling, request, drift, tracking, inputs)
 
 
@@ -119,6 +121,8 @@ def read_cases(
                 if label.casefold() in map(str.casefold, cases):
                     raise InputError(f"Two fits would be called {label!r}. Rename a config.")
                 cases[label] = case
+            if blocks.optimize or blocks.drift or blocks.tracking:
+                note("%s: a study does not use `optimize`, `drift` or `tracking`.", path)
             settings.add(sampling)
             if len(settings) > 1:
                 raise InputError(f"Its `sampling` is not that of {paths[0]}. Make them the same.")

@@ -20,7 +20,7 @@ from calmmm.health.convergence import check_convergence, more_draws_would_help
 from calmmm.health.evidence import check_prior_baseline
 from calmmm.health.verdict import Health
 from calmmm.results import CheckedSample, Fit, Run, load
-from calmmm.sampling.settings import FURTHER_DRAWS, Sampling
+from calmmm.sampling.settings import FIRST_DRAWS, FURTHER_DRAWS, Sampling, affordable_draws
 from calmmm.spec import ModelSpec
 from calmmm.storage import last_good_or_latest
 from calmmm.untested import measured_channels, without_priors
@@ -63,7 +63,8 @@ def fit_from(
     """A fit from another's `warm_start`, with its verdict left for the caller to announce."""
     started = time.perf_counter()
     design = build_design(data, spec)
-    most_draws = settings.affordable_draws(_numbers_in_a_draw(design))
+    wanted = settings.draws or FIRST_DRAWS
+    most_draws = affordable_draws(settings.chains, wanted, _numbers_in_a_draw(design))
     memory = None if start is None else warm_start.recall(design, start)
     building = time.perf_counter() - started
     from calmmm import inference
@@ -113,6 +114,7 @@ def sample_prior(
     """Draw parameters and a KPI from the joint distribution, before it has seen the KPI."""
     Sampling(draws=draws, seed=seed)
     design = build_design(data, spec)
+    affordable_draws(1, draws, _numbers_in_a_draw(design) + design.arrays.kpi.size)
     from calmmm import inference
 
     sample = Sample(data, spec, design.terms, inference.prior_draws(design, draws, seed))

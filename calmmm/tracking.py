@@ -23,11 +23,11 @@ def require_mlflow() -> None:
 
 def resolve_uri(uri: str, folder: Path) -> str:
     """With a local database's path taken from `folder`. A bare path names such a database."""
-    if "://" in uri and not uri.startswith(SQLITE):
+    if re.match(r"[\w+]{2,}:|databricks$", uri) and not uri.startswith(SQLITE):
         return uri
-    return (
-        uri if uri == "databricks" else f"{SQLITE}{(folder / uri.removeprefix(SQLITE)).resolve()}"
-    )
+    if (database := (folder / uri.removeprefix(SQLITE)).resolve()).is_dir():
+        raise InputError(f"{database} is a folder. Name a database file, such as mlflow.db.")
+    return f"{SQLITE}{database}"
 
 
 def track(fit: Fit, uri: str, files: Iterable[str | os.PathLike[str]] = ()) -> str:

@@ -256,6 +256,14 @@ def test_drift_keeps_a_fit_out_of_last_good_and_is_tracked(out, tmp_path, cold):
     assert tags["health.a._2e__2e__2f_é_2b__25_"] == "pass"
 
 
+def test_a_tracking_failure_does_not_undo_the_fit(tmp_path):
+    config = write_config(tmp_path, sampling={"draws": 10}, tracking="nothing://ann:secret@store")
+    result = command("fit", config, "--out", tmp_path)
+    assert "MLflow did not get them" in result.stderr
+    assert "secret" not in result.stderr
+    assert cm.load(tmp_path).run.draws == 10
+
+
 def test_a_plan_that_cannot_be_made_is_refused_before_the_fit(tmp_path):
     config = write_config(tmp_path, optimize={"budget": 1, "bounds": 0.1, "margin": 0.3})
     result = command("fit", config, "--out", tmp_path / "out")

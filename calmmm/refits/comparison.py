@@ -52,37 +52,16 @@ def compare(previous: Fit, current: Fit, **limits: float | None) -> Comparison:
     The limits are `roi_shift`, `restated` and `forecast_error`. Passing one fails `health`.
     """
     drift, old, new = Drift(**limits), previous.data, current.data
-    checks, notes = list(_check_roi(previous, current, drift)), list(_additions(old, new))
-
     restated = find_restatements(old, new)
-    share, finding = 0.0, "No history was restated."
-    for column, row in restated[:1].iterrows():
-        share = row["share"]
-        finding = (
-            f"History was restated in {listed(restated.index)}: most in {column}, by {share:.2%}, "
-            f"from {row['first']} to {row['last']}. Check that the source meant to."
-        )
-    checks.append(drift.check("restated", share, finding))
-    notes.append(finding)
-
-    forecast = None
+    forecast, findings = None, {"restated": _worst_restatement(restated)}
     if new.dates[-1] > old.dates[-1]:
-        try:
-            _require_same_kpi(old, new)
-            forecast = score_forecast(previous, new, current.spec)
-        except InputError as reason:
-            error, finding = math.nan, f"The new periods could not be predicted. {reason}"
-        else:
-            error = forecast["wmape"]
-            finding = (
-                f"The previous fit missed the new periods' KPI by {error:.1%} (wMAPE), and its "
-                f"{LEVEL:.0%} intervals held {forecast['coverage']:.0%} of them."
-            )
-        checks.append(drift.check("forecast_error", error, finding))
+        forecast, findings["forecast_error"] = _forecast(previous, current)
+    checks = list(_check_roi(previous, current, drift))
+    notes = [*_additions(old, new), *(check.advice for check in checks if check.status != "pass")]
+    for measure, (value, finding) in findings.items():
+        checks.append(drift.check(measure, value, finding))
         notes.append(finding)
-
     failed = [c for fit in (previous, current) for c in fit.health.checks if c.status == "fail"]
-    notes += [check.advice for check in checks if check.status != "pass" and "roi" in check.name]
     if not previous.health.passed:
         notes.append("The previous fit failed its health checks, so its numbers are no guide.")
     health = Health(checks=[*failed, *checks])
@@ -115,9 +94,26 @@ def _check_roi(previous: Fit, current: Fit, drift: Drift) -> Iterator[Check]:
         yield drift.check("roi_shift", abs(shift), finding, str(channel))
 
 
-def _require_same_kpi(old: Data, new: Data) -> None:
-    if (old.columns.kpi, old.calendar.period) != (new.columns.kpi, new.calendar.period):
-        raise InputError("The KPI or the length of a period has changed.")
+def _worst_restatement(restated: pd.DataFrame) -> tuple[float, str]:
+    if restated.empty:
+        return 0, "No history was restated."
+    worst = restated.iloc[0]
+    return worst["share"], (
+        f"History was restated in {listed(restated.index)}: by {worst['share']:.2%} in "
+        f"{worst.name}, from {worst['first']} to {worst['last']}. Check that the source meant to."
+    )
+
+
+def _forecast(previous: Fit, current: Fit) -> tuple[pd.Series | None, tuple[float, str]]:
+    try:
+        scores = score_forecast(previous, current.data, current.spec)
+    except InputError as reason:
+        return None, (math.nan, f"The new periods could not be predicted. {reason}")
+    finding = (
+        f"The previous fit missed the new periods' KPI by {scores['wmape']:.1%} (wMAPE), and its "
+        f"{LEVEL:.0%} intervals held {scores['coverage']:.0%} of them."
+    )
+    return scores, (scores["wmape"], finding)
 
 
 def _additions(old: Data, new: Data) -> Iterator[str]:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from calmmm.data.dataset import Data
 from calmmm.design.scales import ignored_cells
-from calmmm.errors import located, require_known
+from calmmm.errors import InputError, located, require_known
 from calmmm.results import Fit
 from calmmm.spec import ModelSpec
 
@@ -15,6 +15,11 @@ LABELS = ("geo", "channel", "treatment", "control")
 
 def score_forecast(fit: Fit, later: Data, spec: ModelSpec, periods: int | None = None) -> pd.Series:
     """Over so many periods after the fit, or all. Cells that `spec` leaves out are not scored."""
+    if (fit.data.columns.kpi, fit.data.calendar.period) != (
+        later.columns.kpi,
+        later.calendar.period,
+    ):
+        raise InputError("The KPI or the length of a period has changed.")
     with located("The later table lacks a part of the fit"):
         for label in LABELS:
             require_known(label, fit.data[label].tolist(), later[label].tolist())

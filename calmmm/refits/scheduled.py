@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -54,7 +55,8 @@ def run(path: Path, out: Path, previous: Path | None = None) -> Published:
             try:
                 logger.info("MLflow run: %s", tracking.track(result.fit, config.tracking, files))
             except Exception as error:  # A tracking server that is down does not undo the fit.
-                logger.error("The results are published, but MLflow did not get them: %r", error)
+                reason = re.sub(r"//[^/\s]*@", "//", repr(error))  # A URI may hold a password.
+                logger.error("The results are published, but MLflow did not get them: %s", reason)
     return result
 
 

@@ -21,13 +21,13 @@ class Sampling(Frozen):
     """For each chain. Left out, sampling goes on until ROI has converged, within a limit."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
 
-    def affordable_draws(self, numbers: int) -> int:
-        """How many draws of this size a chain may take. Refuses settings that ask for more."""
-        most, wanted = MOST_NUMBERS // (self.chains * numbers), self.draws or FIRST_DRAWS
-        if wanted > most:
-            raise InputError(
-                f"{self.chains} chains of {wanted:,} draws, with {numbers:,} numbers in each, pass "
-                f"the limit of {MOST_NUMBERS:,} numbers. Lower `chains`, or set `draws` to at "
-                f"most {most:,}."
-            )
-        return most
+
+def affordable_draws(chains: int, wanted: int, numbers: int) -> int:
+    """How many draws of so many numbers a chain may take. Refuses if more are wanted."""
+    most = MOST_NUMBERS // (chains * numbers)
+    if wanted > most:
+        raise InputError(
+            f"{chains} x {wanted:,} draws of {numbers:,} numbers each pass the limit of "
+            f"{MOST_NUMBERS:,} numbers. Lower `chains`, or set `draws` to at most {most:,}."
+        )
+    return most

@@ -77,10 +77,17 @@ class Study(Tabular):
         )
 
     def verdicts(self) -> pd.DataFrame:
-        """By fit: whether it passed its health checks, and the advice if it did not."""
-        rows = {name: (o.health.passed, _why(o.health)) for name, o in self.outcomes.items()}
-        table = pd.DataFrame.from_dict(rows, orient="index", columns=["passed", "advice"])
-        return table.rename_axis("fit")
+        """By fit: whether it passed, the checks that warned, and the advice of any that failed."""
+        rows = {
+            name: (
+                health.passed,
+                ", ".join(check.name for check in health.checks if check.status == "warn"),
+                _why(health),
+            )
+            for name, (health, *_) in self.outcomes.items()
+        }
+        columns = ["passed", "warnings", "advice"]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("fit")
 
     def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
         table = self.roi(level).reset_index().rename(columns={"channel": "label"})

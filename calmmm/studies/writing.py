@@ -1,11 +1,13 @@
 """A study's files."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
 from calmmm.exports import write_csv, write_results
 from calmmm.publishing import claim
 from calmmm.report.page import Page, Section
+from calmmm.results import Fit
 from calmmm.studies.study import Study
 
 READING = "Each fit has its own health verdict. Rely on what holds in all the fits that passed."
@@ -22,9 +24,12 @@ def write_study(study: Study, folder: Path, name: str) -> None:
 
 def publish_each(study: Study, folder: Path) -> None:
     """An output folder for each fit. No name can lead out of `folder`."""
-    for name, fit in study.fits.items():
-        with (
-            claim(folder / f"fit={quote(name, safe=' ')}") as own,
-            own.publishing(fit.health.passed) as staged,
-        ):
-            write_results(fit, staged)
+    # As callbacks, each is published whatever becomes of the others.
+    with ExitStack() as pending:
+        for name, fit in study.fits.items():
+            pending.callback(_publish, fit, folder / f"fit={quote(name, safe=' ')}")
+
+
+def _publish(fit: Fit, path: Path) -> None:
+    with claim(path) as folder, folder.publishing(fit.health.passed) as staged:
+        write_results(fit, staged)
