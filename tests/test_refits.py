@@ -1,6 +1,7 @@
 """Unattended refits: kills, warm starts, devices and tracking. Two model shapes serve them all."""
 
 import json
+import os
 import resource
 import shutil
 import subprocess
@@ -41,6 +42,11 @@ def command(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
+def require_mlflow():
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    pytest.importorskip("mlflow")
+
+
 def assert_same_posterior(first, second):
     """Each mean ROI, within Monte Carlo error."""
     rois, sample = (first.roi, second.roi), ["chain", "draw"]
@@ -73,7 +79,7 @@ def test_after_kill_9_the_same_command_gives_the_same_draws(out, tmp_path, cold)
     config = write_config(tmp_path, sampling={"seed": 7})
     arguments = ["fit", str(config), "--out", str(out), "--previous", str(out)]
     with subprocess.Popen([sys.executable, "-m", "calmmm", *arguments]) as process:
-        while len(list(out.glob(".calmmm/checkpoint/*.npz"))) < 10:
+        while len(list(out.glob(".calmmm/checkpoint/*.npz"))) <= 10:
             assert process.poll() is None
             time.sleep(0.005)
         assert "Another run is writing" in command(*arguments).stderr
@@ -218,6 +224,7 @@ def test_a_limit_that_cannot_be_checked_fails(shorter, cold):
 
 
 def test_drift_keeps_a_fit_out_of_last_good_and_is_tracked(out, tmp_path, cold):
+    require_mlflow()
     table = MARKET.table.copy()
     table.loc[10:29, "tv"] *= 3
     config = write_config(
@@ -257,6 +264,7 @@ def test_drift_keeps_a_fit_out_of_last_good_and_is_tracked(out, tmp_path, cold):
 
 
 def test_a_tracking_failure_does_not_undo_the_fit(tmp_path):
+    require_mlflow()
     config = write_config(tmp_path, sampling={"draws": 10}, tracking="nothing://ann:secret@store")
     result = command("fit", config, "--out", tmp_path)
     assert "MLflow did not get them" in result.stderr

@@ -6,7 +6,6 @@ import signal
 import threading
 import time
 
-import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -163,7 +162,7 @@ def test_each_brand_gets_its_own_fit_and_folder(base, tmp_path):
 
 
 def test_a_cluster_outlives_a_worker_killed_in_a_fit(base):
-    factors = (0.5, 1.5, 2)
+    distributed, factors = pytest.importorskip("distributed"), (0.5, 1.5, 2)
     cluster = distributed.LocalCluster(
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )

@@ -5,16 +5,14 @@ reading each outcome where there is a file for it.
 """
 
 import hashlib
-import io
 import logging
-import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from calmmm.files import write_whole
 from calmmm.sampling.block import Step
 
 logger = logging.getLogger("calmmm")
@@ -32,16 +30,19 @@ class Journal:
         for array in inputs:
             digest.update(np.asarray(array).tobytes())
         path = self.folder / f"{digest.hexdigest()[:32]}.npz"
-        try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
-                trace = Step(**saved)
-        except (OSError, EOFError, ValueError, TypeError, zipfile.BadZipFile):
-            # Absent, or damaged: each array has a checksum.
-            trace, content = compute(), io.BytesIO()
-            np.savez(content, **trace._asdict())
-            write_whole(path, content.getbuffer())
-        else:
+        if trace := _read(path):
             if not self.replayed:
                 logger.info("Resuming from the checkpoint in %s", self.folder)
             self.replayed += 1
+            return trace
+        trace = compute()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        np.savez(path, **trace._asdict())
         return trace
+
+
+def _read(path: Path) -> Step | None:
+    """None if it is absent, cut short or damaged: each array has a checksum."""
+    with suppress(Exception), path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
+        return Step(**saved)
+    return None
