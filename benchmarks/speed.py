@@ -17,3 +17,9 @@ columns = ["case", "tool", "seconds", "gigabytes", "lowest_roi_ess", "ess_a_seco
 table = pd.DataFrame(rows, columns=columns).set_index(["case", "tool"])
 table["calmmm_ahead_by"] = table["ess_a_second"].xs("calmmm", level="tool") / table["ess_a_second"]
 print(table.round(2).to_string())
+
+optimizers = {
+    tool: float(run(tool, SHARED / "cases" / "geo_media.yaml", "--optimize")["seconds"])
+    for tool in ("meridian", "calmmm")
+}
+print("Seconds to optimise geo_media:", optimizers, optimizers["meridian"] / optimizers["calmmm"])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self, TypeVar
 
+import pandas as pd
 import pydantic
 from pydantic import Field
 
@@ -121,6 +122,19 @@ class ModelSpec(Frozen):
                 "Add it to `roi_priors`."
             )
         return self
+
+    def _repr_html_(self) -> str:
+        """Each field that differs from its default."""
+        rows = {}
+        for name, value in self:
+            if value != ModelSpec.model_fields[name].default:
+                items = value if isinstance(value, dict) else {"": value}
+                if isinstance(value, tuple):
+                    items = dict(enumerate(value, 1))
+                rows |= {(name, key): str(v) for key, v in items.items()}
+        table = pd.Series(rows or {"All defaults": ""}).to_frame()
+        with pd.option_context("display.max_colwidth", None):
+            return f"<b>ModelSpec</b>{table.to_html(header=False)}"
 
     def setting(self, field: str, channel: str) -> Any:
         """A channel's own value of a field in `SETTINGS`, or that for all channels, or None."""

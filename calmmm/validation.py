@@ -37,6 +37,10 @@ class Frozen(pydantic.BaseModel):
         with plain_errors():
             super().__init__(**fields)
 
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """Only what was set."""
+        return ((name, value) for name, value in self if name in self.model_fields_set)
+
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         return type(self)(**{**dict(self), **changes})

@@ -80,11 +80,9 @@ def test_figures_match_a_direct_computation():
     assert health["spend_follows_others"] == pytest.approx(1 - 103 / 99 / inflation)
 
 
-def test_a_channel_unseen_in_training_fails_unless_it_has_a_prior():
+def test_a_channel_unseen_in_training_is_named():
     table = TABLE.assign(tv=SIZE * (WEEK > 99))
-    assert problems(table, holdout=[LAST])["no_training_spend"].status == "fail"
-    prior = {"tv": {"mean": 2, "sd": 1}}
-    assert problems(table, holdout=[LAST], roi_priors=prior)["no_training_spend"].status == "warn"
+    assert "rows for tv" in problems(table, holdout=[LAST])["no_training_spend"].advice
 
 
 def test_more_effects_than_cells_fails():

@@ -1,5 +1,7 @@
 """Public tables, which live outside the project."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,6 +25,17 @@ def test_the_preset_gives_meridians_answers(shared, case):
         error = np.hypot(ours["sd"] / np.sqrt(ours["ess"]), theirs["mcse"])
         assert (abs(ours["mean"] - theirs["mean"]) < 4 * error).all()
         np.testing.assert_allclose(ours["sd"], theirs["sd"], rtol=0.25)
+    for path in (shared / "reference" / case).glob("optimization.json"):
+        theirs, analyzer = json.loads(path.read_text()), cm.Analyzer(fit)
+        plan, spend = analyzer.optimize(), theirs["optimal"]["spend"]
+        # Their Monte Carlo error is that of one ROI's mean for each channel.
+        errors = pd.read_csv(path.with_name("roi.csv"))["mcse"] * theirs["current"]["spend"]
+        for name in ("current", "optimal"):
+            gap = plan.record()[f"{name}_outcome"] - theirs[name]["incremental_outcome"]
+            assert abs(gap) < 4 * np.sqrt(2) * np.linalg.norm(errors)
+        plans = {"theirs": dict(zip(fit.data.paid_channels, spend, strict=True))}
+        same_total = analyzer.optimize(budget=sum(spend), plans=plans).plans().summary()["mean"]
+        assert same_total["optimal"] >= same_total["theirs"]
 
 
 def test_robyn_converges(shared):

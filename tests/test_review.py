@@ -53,7 +53,7 @@ def test_channels_that_move_together_cannot_be_separated():
         (lambda kpi: RANDOM.permutation(kpi), "poor_fit", "explains 0%"),
         (lambda kpi: kpi * (1 + 0.2 * np.sin(WEEKS / 5)), "residuals_run_on", "too narrow"),
         (lambda kpi: kpi * (1 + 0.3 * (WEEKS % 52 == 3)), "residuals_repeat_yearly", "`events`"),
-        (lambda kpi: kpi * (1 + (WEEKS == 52)), "kpi_outlier", "on 2023-01-02"),
+        (lambda kpi: kpi * (1 + (WEEKS == 52)), "residual_outlier", "on 2023-01-02"),
     ],
 )
 def test_patterns_in_the_residuals(market_fit, change, check, advice):

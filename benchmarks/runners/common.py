@@ -14,6 +14,7 @@ parser.add_argument("result", type=Path)
 parser.add_argument("--chains", type=int, default=4)
 parser.add_argument("--draws", type=int, default=1000)
 parser.add_argument("--automatic-knots", action="store_true", help="Meridian only")
+parser.add_argument("--optimize", action="store_true", help="time the optimiser, not the fit")
 OPTIONS = parser.parse_args()
 CONFIG, RESULT, CHAINS, DRAWS = OPTIONS.config, OPTIONS.result, OPTIONS.chains, OPTIONS.draws
 PEER_WARMUP, SEED = 700, 1

@@ -4,6 +4,7 @@ import time
 
 from common import CHAINS, DRAWS, OPTIONS, PEER_WARMUP, SEED, peak_gigabytes, read_case, record
 from meridian.analysis.analyzer import Analyzer
+from meridian.analysis.optimizer import BudgetOptimizer
 from meridian.data.data_frame_input_data_builder import DataFrameInputDataBuilder
 from meridian.model.model import Meridian
 from meridian.model.spec import ModelSpec
@@ -35,9 +36,16 @@ data = builder.build()
 
 started = time.perf_counter()
 model = Meridian(input_data=data, model_spec=ModelSpec(enable_aks=OPTIONS.automatic_knots))
-model.sample_posterior(
-    n_chains=CHAINS, n_adapt=PEER_WARMUP - 200, n_burnin=200, n_keep=DRAWS, seed=SEED
-)
-seconds, gigabytes = time.perf_counter() - started, peak_gigabytes()
-analyzer = Analyzer(model_context=model.model_context, inference_data=model.inference_data)
-record(analyzer.roi(), seconds, gigabytes)
+if OPTIONS.optimize:
+    # The optimiser's work depends on the number of draws, not their values, so no fit is needed.
+    model.sample_prior(CHAINS * DRAWS, seed=SEED)
+    started = time.perf_counter()
+    BudgetOptimizer(model).optimize(use_posterior=False)
+    record([], time.perf_counter() - started, peak_gigabytes())
+else:
+    model.sample_posterior(
+        n_chains=CHAINS, n_adapt=PEER_WARMUP - 200, n_burnin=200, n_keep=DRAWS, seed=SEED
+    )
+    seconds, gigabytes = time.perf_counter() - started, peak_gigabytes()
+    analyzer = Analyzer(model_context=model.model_context, inference_data=model.inference_data)
+    record(analyzer.roi(), seconds, gigabytes)

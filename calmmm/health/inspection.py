@@ -9,8 +9,8 @@ import pandas as pd
 from calmmm.data.dataset import Data, place
 from calmmm.data.messages import listed
 from calmmm.design.building import build_design
-from calmmm.design.lift_tests import split_names
-from calmmm.design.scales import find_scales
+from calmmm.design.regressors import event_days
+from calmmm.design.scales import hidden_cells
 from calmmm.health.verdict import Check, Health, judge
 from calmmm.spec import ModelSpec
 
@@ -35,13 +35,13 @@ def check_data(data: Data, spec: ModelSpec | None = None) -> Health:
 
 
 def inspect_data(data: Data, spec: ModelSpec) -> list[Check]:
-    seen = ~find_scales(data, spec).hidden
+    seen = ~hidden_cells(data, spec)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         # Where a channel never ran, its statistics are NaN, which no threshold flags.
         media = _Movements(data, seen)
         return [
             _check_size(data, seen),
-            *_check_activity(data, spec, seen),
+            *_check_activity(data, seen),
             *media.checks(),
             _check_kpi_outliers(data, spec, seen),
             _check_zero_kpi(data, seen),
@@ -79,14 +79,10 @@ def _check_size(data: Data, seen: np.ndarray) -> Check:
     return judge("data_size", ratio, sound, "fail" if ratio < 1 else "warn", advice)
 
 
-def _check_activity(data: Data, spec: ModelSpec, seen: np.ndarray) -> list[Check]:
+def _check_activity(data: Data, seen: np.ndarray) -> list[Check]:
     ran = ((data["exposure"] > 0) & seen[:, None]).any(axis=2).sum(axis=0)
     periods = pd.Series(ran, data.channels)
-    informed = {name for name in data.channels if spec.strength_prior(name)}
-    for test in spec.experiments:
-        informed.update(split_names("paid channel", test.channel, data.paid_channels))
     unseen = periods.index[periods == 0]
-    guessed = any(name in data.paid_channels and name not in informed for name in unseen)
     never = (
         f"No spend in the training rows for {listed(unseen)}, so the table says nothing of the "
         "effect. Narrow `holdout` or `leave_out`, or give a lift test or a prior."
@@ -97,7 +93,7 @@ def _check_activity(data: Data, spec: ModelSpec, seen: np.ndarray) -> list[Check
         "whatever else happened then will pass for its effect. Merge it, or give it a prior."
     )
     return [
-        judge("no_training_spend", len(unseen), unseen.empty, "fail" if guessed else "warn", never),
+        judge("no_training_spend", len(unseen), unseen.empty, "warn", never),
         judge("rare_spend", periods.min(), rare.empty, "warn", seldom),
     ]
 
@@ -205,9 +201,7 @@ def _check_kpi_outliers(data: Data, spec: ModelSpec, seen: np.ndarray) -> Check:
     noise = np.maximum(1.48 * kpi.diff().abs().median(), kpi.diff().abs().mean() / 2) / np.sqrt(2)
     others = np.concatenate([data["treatments"], data["controls"]], axis=1)
     explained = (np.abs(others - others.mean(axis=0)) > 3 * others.std(axis=0) + 1e-9).any(axis=1)
-    for days in (days for event in spec.events.values() for days in event):
-        touched = data.calendar.overlap(np.arange(len(kpi)), days.start, days.end) > 0
-        explained |= np.outer(touched, np.isin(data.geos, days.geos or data.geos))
+    explained |= event_days(data, sum(spec.events.values(), ())) > 0
     scores = np.nan_to_num((residual / noise).to_numpy() * ~explained)
     cells = sorted(np.argwhere(scores > OUTLYING_DEVIATIONS), key=lambda cell: -scores[*cell])
     advice = (

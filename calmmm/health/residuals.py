@@ -98,7 +98,11 @@ def _patterns(sample: Sample, error: np.ndarray) -> list[Check]:
         "Correct it, or explain it with `events`, or put it in `leave_out`. If there are many "
         "such dates, use `likelihood: student_t`.",
     }
-    names = {RUNS: "residuals_run_on", YEARLY: "residuals_repeat_yearly", LARGEST: "kpi_outlier"}
+    names = {
+        RUNS: "residuals_run_on",
+        YEARLY: "residuals_repeat_yearly",
+        LARGEST: "residual_outlier",
+    }
     checks = []
     for pattern, advice in remedies.items():
         observed, simulated = found[..., PATTERNS.index(pattern)].T

@@ -1,7 +1,8 @@
-"""Every check on what a fit says, as opposed to whether its chains converged."""
+"""Every check on a fit and its table, apart from whether its chains converged."""
 
 from calmmm.draws import Sample
 from calmmm.health.evidence import check_biases, check_experiments
+from calmmm.health.inspection import inspect_data
 from calmmm.health.plausibility import check_channels
 from calmmm.health.residuals import check_residuals
 from calmmm.health.verdict import Check
@@ -10,4 +11,5 @@ CHECKS = (check_experiments, check_biases, check_channels, check_residuals)
 
 
 def review(sample: Sample) -> list[Check]:
-    return [check for run in CHECKS for check in run(sample)]
+    of_fit = (check for run in CHECKS for check in run(sample))
+    return [*inspect_data(sample.data, sample.spec), *of_fit]
