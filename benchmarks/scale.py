@@ -27,8 +27,8 @@ def measure(name):
         analyzer = cm.Analyzer(fit)
         roi = analyzer.roi().summary()
         line = (
-            f"{name}: fit {fit.run.fit_seconds:.0f} s, {gigabytes():.2f} GB, {fit.run.draws} draws of "
-            f"{fit.statistics['n_steps'].mean():.0f} gradients, R-hat {roi['r_hat'].max():.3f}, "
+            f"{name}: fit {fit.run.fit_seconds:.0f} s, {gigabytes():.2f} GB, {fit.run.draws} draws "
+            f"of {fit.statistics['n_steps'].mean():.0f} gradients, R-hat {roi['r_hat'].max():.3f}, "
             f"ESS {roi['ess'].min():.0f}, passed {fit.health.passed}"
         )
         with TemporaryDirectory() as folder:

@@ -1,7 +1,7 @@
 from . import priors as priors
 from . import studies as studies
-from .analysis.analyzer import Analyzer as Analyzer
 from .analysis.beliefs import list_priors as list_priors
+from .analyzer import Analyzer as Analyzer
 from .charts.priors import explore_prior as explore_prior
 from .data.dataset import Data as Data
 from .data.reading import read_data as read_data
@@ -13,6 +13,7 @@ from .fitting import build_model as build_model
 from .fitting import fit as fit
 from .fitting import sample_prior as sample_prior
 from .health.inspection import check_data as check_data
+from .output.tracking import track as track
 from .refits.comparison import compare as compare
 from .report.writing import write_report as write_report
 from .results import Fit as Fit
@@ -20,4 +21,3 @@ from .results import load as load
 from .simulation.market import simulate as simulate
 from .spec import ModelSpec as ModelSpec
 from .studies.groups import fit_many as fit_many
-from .tracking import track as track

@@ -13,12 +13,12 @@ from calmmm.data.messages import note
 from calmmm.data.reading import read_block
 from calmmm.errors import InputError, located
 from calmmm.experiments import read_experiments
+from calmmm.health.drift import Drift
+from calmmm.output.tracking import resolve_uri
 from calmmm.planning.request import Request
-from calmmm.refits.drift import Drift
 from calmmm.sampling.settings import Sampling
 from calmmm.spec import ModelSpec
 from calmmm.splitting import split_cases
-from calmmm.tracking import resolve_uri
 from calmmm.validation import Frozen
 
 # In characters, both as written and with each alias written out.
@@ -78,15 +78,13 @@ def read_config(path: Path) -> Config:
             drift = Drift(**blocks.drift or {})
         with located("data"):
             data = read_block(blocks.data, path.parent)
-        request = None
-        if blocks.optimize is not None:
+        if request := _read_request(blocks, path.parent):
             with located("optimize"):
-                request = Request(**blocks.optimize)
                 request.check(data)
         with located("tracking"):
             tracking = blocks.tracking and resolve_uri(blocks.tracking, path.parent)
     named = [file["path"] for file in list_files(blocks.data["path"])]
-    named.append((blocks.model or {}).get("experiments"))
+    named += [_tests_file(blocks).get("path"), (blocks.optimize or {}).get("flighting")]
     inputs = [path, *(path.parent / name for name in named if isinstance(name, str))]
     return Config(data, spec, sampling, request, drift, tracking, inputs)
 
@@ -94,11 +92,9 @@ def read_config(path: Path) -> Config:
 def read_request(path: Path) -> Request:
     """The `optimize` block alone. The file needs no other."""
     with located(path):
-        block = _parse(path, data={}).optimize
-        if block is None:
-            raise InputError("It has no `optimize` block. Add one: see docs/budgets.md.")
-        with located("optimize"):
-            return Request(**block)
+        if request := _read_request(_parse(path, data={}), path.parent):
+            return request
+        raise InputError("It has no `optimize` block. Add one: see docs/budgets.md.")
 
 
 def read_cases(
@@ -141,9 +137,27 @@ def _read_model(blocks: _Blocks, folder: Path) -> tuple[ModelSpec, Sampling]:
         sampling = Sampling(**blocks.sampling or {})
     with located("model"):
         model = {key: value for key, value in (blocks.model or {}).items() if value is not None}
-        if isinstance(model.get("experiments"), str):
-            model["experiments"] = read_experiments(folder / model["experiments"])
+        if file := _tests_file(blocks):
+            model["experiments"] = read_experiments(folder / str(file.pop("path")), **file)
         return ModelSpec(**model), sampling
+
+
+def _tests_file(blocks: _Blocks) -> dict[str, Any]:
+    """Its `path` and any keys of its format. Empty unless the lift tests are in a file."""
+    given = (blocks.model or {}).get("experiments")
+    if isinstance(given, dict) and "path" in given:
+        return dict(given)
+    return {"path": given} if isinstance(given, str) else {}
+
+
+def _read_request(blocks: _Blocks, folder: Path) -> Request | None:
+    if blocks.optimize is None:
+        return None
+    keys = {key: value for key, value in blocks.optimize.items() if value is not None}
+    if isinstance(keys.get("flighting"), str):
+        keys["flighting"] = folder / keys["flighting"]
+    with located("optimize"):
+        return Request(**keys)
 
 
 def _parse(path: Path, **defaults: Any) -> _Blocks:

@@ -41,6 +41,4 @@ class Sample:
         """The paid channels whose ROI no lift test informs."""
         paid, spec = self.data.paid_channels, self.spec
         tested = {n for e in spec.experiments for n in split_names("channel", e.channel, paid)}
-        stated = {name: pair[1] for name in paid if (pair := spec.strength_prior(name))}
-        tested |= {name for name, prior in stated.items() if prior.measurements}
-        return [name for name in paid if name not in tested]
+        return [name for name in paid if name not in {*tested, *spec.measured_channels}]

@@ -23,7 +23,6 @@ from calmmm.results import CheckedSample, Fit, Run, load
 from calmmm.sampling.settings import FIRST_DRAWS, FURTHER_DRAWS, Sampling, affordable_draws
 from calmmm.spec import ModelSpec
 from calmmm.storage import last_good_or_latest
-from calmmm.untested import measured_channels, without_priors
 
 if TYPE_CHECKING:
     from calmmm.model.joint import Model
@@ -133,7 +132,7 @@ def build_model(data: Data, spec: ModelSpec = DEFAULT_SPEC) -> "Model":
 
 def refit_without_experiments(original: Fit) -> Fit:
     """The same fit, with neither lift tests nor priors that came from them."""
-    bare = without_priors(original.spec, measured_channels(original.spec)).replace(experiments=())
+    bare = original.spec.without_priors(original.spec.measured_channels).replace(experiments=())
     if bare == original.spec:
         raise InputError("This fit has no lift tests to leave out.")
     return fit(original.data, bare, seed=original.run.seed, chains=original.run.chains)

@@ -4,7 +4,7 @@ import ctypes
 import os
 import platform
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,7 @@ with warnings.catch_warnings():
 
 __all__ = ["as_tensors", "compiled", "map_draws", "mcmc", "over_draws", "tf", "tfd", "tfp"]
 
-CHUNK = 100
+LARGEST_BATCH = 100
 compiled = tf.function(jit_compile=True, autograph=False)
 
 
@@ -97,15 +97,29 @@ def map_draws(function: Callable[..., Any]) -> Callable[[Any, tuple], Any]:
     return compiled(mapped)
 
 
-def over_draws(program: Callable[[tuple], Any], draws: tuple) -> Any:
-    """Run a mapped program on all cores, in chunks of one size so that it compiles once."""
-    count = len(tf.nest.flatten(draws)[0])
+def in_batches(program: Callable[[Any], Any], draws: Any, size: int) -> Iterator[Any]:
+    """Run a mapped program on all cores. The last batch is padded, so that it compiles once."""
+    count, cores = len(tf.nest.flatten(draws)[0]), os.cpu_count() or 1
 
     def run(first: int) -> Any:
-        rows = np.arange(first, first + CHUNK).clip(max=count - 1)
-        return program(tf.nest.map_structure(lambda array: array[rows], draws))
+        rows = np.arange(first, first + size).clip(max=count - 1)
+        found = program(tf.nest.map_structure(lambda array: array[rows], draws))
+        return tf.nest.map_structure(lambda array: np.asarray(array)[: count - first], found)
 
-    head = run(0)
-    with ThreadPoolExecutor(os.cpu_count()) as executor:
-        rest = list(executor.map(run, range(CHUNK, count, CHUNK)))
-    return tf.nest.map_structure(lambda *parts: np.concatenate(parts)[:count], head, *rest)
+    yield run(0)
+    with ThreadPoolExecutor(cores) as executor:
+        # A few at a time, or finished batches could pile up.
+        for first in range(size, count, 4 * cores * size):
+            yield from executor.map(run, range(first, count, size)[: 4 * cores])
+
+
+def over_draws(program: Callable[[Any], Any], draws: Any, size: int = LARGEST_BATCH) -> Any:
+    """All that `in_batches` gives, joined. It is written in place, since a copy could be large."""
+    count, whole = len(tf.nest.flatten(draws)[0]), None
+    for number, part in enumerate(in_batches(program, draws, size)):
+        if whole is None:
+            whole = tf.nest.map_structure(lambda array: np.empty((count, *array.shape[1:])), part)
+        for target, values in zip(tf.nest.flatten(whole), tf.nest.flatten(part), strict=True):
+            target[number * size : (number + 1) * size] = values
+    return_freed_memory()
+    return whole

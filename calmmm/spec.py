@@ -1,7 +1,7 @@
 """What a model assumes, apart from any table."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -125,7 +125,7 @@ class ModelSpec(Frozen):
 
     def _repr_html_(self) -> str:
         """Each field that differs from its default."""
-        rows = {}
+        rows: dict[tuple, str] = {}
         for name, value in self:
             if value != ModelSpec.model_fields[name].default:
                 items = value if isinstance(value, dict) else {"": value}
@@ -143,6 +143,20 @@ class ModelSpec(Frozen):
 
     def priors_on(self, quantity: str) -> dict[str, Prior]:
         return getattr(self, f"{quantity}_priors")
+
+    @property
+    def measured_channels(self) -> list[str]:
+        """Those whose prior came from an experiment."""
+        return [
+            c for q in STRENGTHS for c, prior in self.priors_on(q).items() if prior.measurements
+        ]
+
+    def without_priors(self, channels: Collection[str]) -> Self:
+        """With the default prior on the strength of these channels."""
+        fields = ["roi_calibration_period", *(f"{quantity}_priors" for quantity in STRENGTHS)]
+        return self.replace(
+            **{f: {c: v for c, v in getattr(self, f).items() if c not in channels} for f in fields}
+        )
 
     def strength_prior(self, channel: str) -> tuple[str, Prior] | None:
         """The quantity on which the user set a channel's strength, and its prior."""

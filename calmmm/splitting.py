@@ -10,13 +10,12 @@ from calmmm.data.reading import read_data
 from calmmm.data.tables import Source, describe, open_table
 from calmmm.errors import InputError, located, require_known
 from calmmm.spec import ModelSpec
-from calmmm.untested import measured_channels
 
 
 def split_cases(
     table: Source, by: str, columns: dict[str, Any], spec: ModelSpec
 ) -> dict[str, tuple[Data, ModelSpec]]:
-    if spec.experiments or measured_channels(spec):
+    if spec.experiments or spec.measured_channels:
         raise InputError(
             f"A lift test is about one {by}, but here it would count in every one. "
             "Give each its own spec or config."

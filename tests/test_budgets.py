@@ -118,7 +118,7 @@ def test_each_goal_is_met(optimize):
     best = totals(margin=1 / price) if price >= 1 else totals(target_marginal_roi=price)
     assert best == pytest.approx(totals(target_marginal_roi=price))
     assert best[1] - price * best[0] >= max(reached - price * spend, found - price * most) - 1
-    with pytest.raises(cm.InputError, match="No plan meets the target.*budget from"):
+    with pytest.raises(cm.InputError, match=r"No plan meets the target.*budget from"):
         totals(target_outcome=100 * reached)
 
 

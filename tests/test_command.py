@@ -61,8 +61,24 @@ def test_the_demo_then_a_failed_fit_in_the_same_folder(tmp_path, config):
     } <= set(record)
     assert record["data_hash"] == cm.load(out / "model.nc").data.fingerprint()
 
+    checks = json.loads((out / "health.json").read_text())["checks"]
+    assert {check["status"] for check in checks} == {"pass"}
+
+    plans = tmp_path / "plans"
+    assert run("optimize", out, "--budget", 2e7, "--by-geo", "--out", plans).returncode == 0
+    allocation = pd.read_csv(plans / "allocation.csv")
+    assert list(allocation) == ["channel", "geo", "current", "optimal"]
+    assert round(allocation["optimal"].sum(), 2) == 2e7
+    current = json.loads((plans / "optimization.json").read_text())["current_outcome"]
+    assert current == pytest.approx(roi["mean"] @ roi["spend"])
+    assert run("predict", out, out / "inputs/weekly.csv", "--out", plans).returncode == 0
+    prediction, parts = (pd.read_csv(p) for p in (plans / "prediction.csv", out / "by_period.csv"))
+    assert list(prediction) == ["date", "geo", "mean", "lower", "upper"]
+    assert prediction["mean"].sum() == pytest.approx(parts["mean"].sum())
+
     result = run("fit", config, "--out", out)
     assert result.returncode == 3
+    assert run("optimize", out, "--out", plans).returncode == 3
     assert result.stderr.index("FAILED") < result.stderr.index("median")
     assert json.loads((out / "health.json").read_text())["passed"] is False
     assert pd.read_csv(out / "roi.csv")["channel"].tolist() == ["'=1+1", "tv"]
@@ -136,6 +152,17 @@ def test_a_plan_is_read_with_or_without_the_other_blocks(config):
 def test_a_table_may_be_several_files(config):
     config.write_text(config.read_text().replace("table.csv", "[{path: table.csv}]"))
     assert read_config(config).inputs == [config, config.with_name("table.csv")]
+
+
+def test_files_are_found_beside_the_config_with_their_format(config):
+    tests = "channel,start,end,roi,se\nTV,01/02/2022,03/03/2022,2,0.5"
+    config.with_name("tests.csv").write_text(tests)
+    blocks = "model: {experiments: {path: tests.csv, date_order: dmy}}\n"
+    config.write_text(config.read_text() + blocks + "optimize: {flighting: table.csv, bounds: 0.1}")
+    found = read_config(config)
+    assert str(found.spec.experiments[0].start) == "2022-02-01"
+    assert found.request.flighting == config.with_name("table.csv")
+    assert "ROI in test 'row 2'" in cm.list_priors(found.data, found.spec).summary().loc["tv"].index
 
 
 def test_config_values_keep_their_meaning(config):

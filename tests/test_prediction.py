@@ -53,7 +53,7 @@ def test_a_what_if_equals_numpy_with_carryover_from_history(mixed_fit, mixed):
 
 def test_absent_columns_are_refused_or_filled_openly(mixed_fit):
     analyzer, plan = cm.Analyzer(mixed_fit), LATER.drop(columns=["price", "tv_grp", "orders"])
-    with pytest.raises(cm.InputError, match="lacks 'tv_grp', 'price'.*usual=True"):
+    with pytest.raises(cm.InputError, match=r"lacks 'tv_grp', 'price'.*usual=True"):
         analyzer.predict(plan)
     prediction = analyzer.predict(plan, usual=True)
     assert "usual values stand in" in repr(prediction)

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import calmmm as cm
-from calmmm import publishing
-from calmmm.publishing import MANIFEST, claim
+from calmmm.output import publishing
+from calmmm.output.publishing import MANIFEST, claim
 
 FILES = {"old": ("run.json", "roi.csv", "only_old.csv"), "new": ("run.json", "roi.csv", "new.csv")}
 

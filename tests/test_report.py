@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import calmmm as cm
 from calmmm.charts.theme import PALETTE
-from calmmm.exports import write_results
+from calmmm.output.exports import write_results
 from calmmm.planning.request import Request
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")

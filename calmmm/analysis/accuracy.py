@@ -94,6 +94,7 @@ class Accuracy(Questions):
 
     def to_arviz(self) -> object:
         """For ArviZ's plots and LOO. The KPI is by `cell`, and draws are thinned if it is large."""
+        self._require_fitted_units()
         data, seen = self.fit.data, ~hidden_cells(self.fit.data, self.fit.spec)
         sample = thin_for(self.fit, seen.size)
         predictor, (periods, geos) = Predictor(sample), np.nonzero(seen)

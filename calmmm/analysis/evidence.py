@@ -56,6 +56,7 @@ class Evidence(Returns):
             raise InputError("This compares two fits. Give the analyzer a fit, not prior draws.")
         if selection.get("by"):
             raise InputError("This takes one value for each channel. Leave out `by`.")
+        self._require_fitted_units()
         bare = refit_without_experiments(self.fit)
         fits = {"with tests": self.fit, "without tests": bare}
         results = [Returns(fit).roi(**selection) for fit in fits.values()]

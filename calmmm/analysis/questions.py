@@ -8,12 +8,17 @@ import xarray as xr
 
 from calmmm.analysis.estimates import SAMPLE, Estimate
 from calmmm.charts.theme import Plot
+from calmmm.errors import InputError
 from calmmm.results import CheckedSample
 
 
 @dataclass(frozen=True)
 class Questions:
     fit: CheckedSample
+
+    def _require_fitted_units(self) -> None:
+        if "incremental_outcome" not in self.fit.draws:
+            raise InputError("This depends on priors in revenue. Ask it without `in_kpi()`.")
 
     def _estimate(
         self, title: str, draws: xr.DataArray, columns: Sequence[str], plot: Plot, *notes: str

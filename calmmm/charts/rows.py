@@ -27,10 +27,10 @@ def intervals(table: pd.DataFrame, look: Look, break_even: bool = False) -> alt.
     """With a panel for each label if there is a `geo`, and pairs of rows if there is a `group`."""
     note = f"Median and {look.interval}"
     if "geo" in table:
-        base = look.start(table, width=PANEL_WIDTH, height=alt.Step(ROW // 2)).encode(_names("geo"))
+        base = look.start(table, width=PANEL_WIDTH, height=alt.Step(ROW // 2)).encode(names("geo"))
     else:
         base = _rows(table, look)
-    chart: alt.LayerChart | alt.FacetChart = _ranges(base, "median")
+    chart: alt.LayerChart | alt.FacetChart = ranges(base, "median")
     if break_even:
         chart = guide(base, 1) + chart
         note += "; revenue equals spend at the dashed line"
@@ -70,7 +70,7 @@ def shares(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
         _along("spend_share", PERCENT_AXIS), color=alt.value(PALE)
     )
     note = f"Grey: share of spend. Colour: share of paid media's outcome, with {look.interval}"
-    return look.finish(spend + _ranges(base, "median", PERCENT_AXIS), note)
+    return look.finish(spend + ranges(base, "median", PERCENT_AXIS), note)
 
 
 def chances(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
@@ -121,7 +121,7 @@ def tests(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
         mean=table["roi"], lower=table["roi"] - margin, upper=table["roi"] + margin
     )
     both = pd.concat([table.assign(group="model"), given.assign(group="test as reported")])
-    chart = _ranges(_rows(both[["label", "group", "mean", "lower", "upper"]], look), "mean")
+    chart = ranges(_rows(both[["label", "group", "mean", "lower", "upper"]], look), "mean")
     return look.finish(chart, f"ROI of each test's change in spend, with {look.interval}")
 
 
@@ -131,7 +131,7 @@ def replications(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
     observed = base.mark_tick(thickness=2, size=20).encode(
         _along("observed").scale(zero=False), color=alt.value(INK)
     )
-    chart = _ranges(base.encode(color=alt.value(BLUE)), "median") + observed
+    chart = ranges(base.encode(color=alt.value(BLUE)), "median") + observed
     chart = panels(chart).resolve_scale(x="independent")
     return look.finish(chart, f"Black: observed. Blue: the model's own {look.interval}")
 
@@ -154,19 +154,19 @@ def _along(field: str, axis: alt.Axis = NUMBER_AXIS) -> alt.X:
     return alt.X(f"{field}:Q", title=None, axis=axis)
 
 
-def _names(field: str) -> alt.Y:
+def names(field: str) -> alt.Y:
     return alt.Y(f"{field}:N", title=None, sort=None, axis=alt.Axis(labelExpr=SHORT_NAME))
 
 
 def _rows(table: pd.DataFrame, look: Look) -> alt.Chart:
     height = ROW * table["label"].nunique()
-    base = look.start(table, width=WIDTH, height=height).encode(_names("label"))
+    base = look.start(table, width=WIDTH, height=height).encode(names("label"))
     if "group" not in table:
         return base
     groups = list(table["group"].unique())
     return base.encode(color=compare("group", groups), yOffset=alt.YOffset("group:N", sort=None))
 
 
-def _ranges(base: alt.Chart, center: str, axis: alt.Axis = NUMBER_AXIS) -> alt.LayerChart:
+def ranges(base: alt.Chart, center: str, axis: alt.Axis = NUMBER_AXIS) -> alt.LayerChart:
     lines = base.mark_rule(strokeWidth=2.5).encode(_along("lower", axis), x2="upper")
     return lines + base.mark_circle(size=80, opacity=1).encode(_along(center, axis))

@@ -13,16 +13,16 @@ def roi_by_fit(table: pd.DataFrame, look: Look, base_fit: str) -> alt.TopLevelMi
     base = look.start(_marked(table), width=PANEL_WIDTH, height=alt.Step(ROW // 2 + 2))
     guide = base.transform_filter(alt.FieldEqualPredicate(base_fit, field="fit"))
     guide = guide.mark_rule(strokeDash=[4, 4]).encode(x="median:Q", color=alt.value(GREY))
-    chart = panels(guide + rows._ranges(base.encode(rows._names("fit")), "median"))
+    chart = panels(guide + rows.ranges(base.encode(rows.names("fit")), "median"))
     return look.finish(chart.resolve_scale(x="independent"), f"Median ROI and {look.interval}")
 
 
 def losses(table: pd.DataFrame, look: Look) -> alt.TopLevelMixin:
     margin = special.ndtri((1 + look.level) / 2) * table["se"]
     table = _marked(table).assign(lower=table["behind"] - margin, upper=table["behind"] + margin)
-    base = look.start(table, width=WIDTH, height=alt.Step(ROW)).encode(rows._names("fit"))
+    base = look.start(table, width=WIDTH, height=ROW * len(table)).encode(rows.names("fit"))
     note = f"Log density lost against the best model, with {look.interval}"
-    return look.finish(rows.guide(base, 0) + rows._ranges(base, "behind"), note)
+    return look.finish(rows.guide(base, 0) + rows.ranges(base, "behind"), note)
 
 
 def _marked(table: pd.DataFrame) -> pd.DataFrame:

@@ -27,8 +27,8 @@ def predict(
         fit = load(folder)
         plan = read_plan(table, fit.data)
 
-        from calmmm.analysis.analyzer import Analyzer
-        from calmmm.exports import write_csv
+        from calmmm.analyzer import Analyzer
+        from calmmm.output.exports import write_csv
 
         analyzer = Analyzer(fit).in_kpi() if in_kpi else Analyzer(fit)
         with located(table):

@@ -37,7 +37,7 @@ def _fit(config: Path, out: Path, previous: Path | None = None) -> None:
 
     result, comparison, refusal = run(config, out, previous)
 
-    from calmmm.analysis.analyzer import Analyzer
+    from calmmm.analyzer import Analyzer
 
     for part in filter(None, (result.health, Analyzer(result).roi(), comparison)):
         logger.info("\n%r", part)

@@ -8,7 +8,7 @@ import typer
 from calmmm.cli.conventions import FAILED_HEALTH, FitFolder, Out, logger, reporting
 
 if TYPE_CHECKING:
-    from calmmm.analysis.analyzer import Analyzer
+    from calmmm.analyzer import Analyzer
 
 commands = typer.Typer()
 Config = Annotated[
@@ -35,7 +35,7 @@ def optimize(
         options |= {"by_geo": by_geo or None, "force": force or None}
         analyzer, request = _prepare(folder, config, options, out)
 
-        from calmmm.exports import write_allocation
+        from calmmm.output.exports import write_allocation
 
         allocation = analyzer.optimize(**request)
         write_allocation(allocation, out)
@@ -48,7 +48,7 @@ def next_tests(folder: FitFolder, out: Out, config: Config = None, force: Force 
     with reporting():
         analyzer, request = _prepare(folder, config, {"force": force or None}, out)
 
-        from calmmm.exports import write_csv
+        from calmmm.output.exports import write_csv
 
         ranking = analyzer.next_tests(**request)
         write_csv(ranking.summary(), out / "next_tests.csv")
@@ -72,6 +72,6 @@ def _prepare(
     request.check(fit.data)
     out.mkdir(parents=True, exist_ok=True)
 
-    from calmmm.analysis.analyzer import Analyzer
+    from calmmm.analyzer import Analyzer
 
     return Analyzer(fit), dict(request)

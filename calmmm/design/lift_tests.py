@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from calmmm.data.dataset import Data
+from calmmm.data.names import fold
 from calmmm.design.contrasts import Contrast
+from calmmm.design.scales import ratio
 from calmmm.errors import InputError, require_known
 from calmmm.experiments import Experiment
 
@@ -219,10 +221,10 @@ class LiftTest:
         """What the money bought in each cell or, for withheld money, what it usually buys."""
         exposure, spend = (self.data[name][:, self.channels] for name in ("exposure", "spend"))
         national = exposure.sum(axis=(0, 2)) / spend.sum(axis=(0, 2))
-        usual = _ratio(exposure.sum(axis=0), spend.sum(axis=0), national[:, None])
+        usual = ratio(exposure.sum(axis=0), spend.sum(axis=0), national[:, None])
         if self._is_go_dark:
             return usual
-        return _ratio(self._recorded("exposure"), self._recorded("spend"), usual)
+        return ratio(self._recorded("exposure"), self._recorded("spend"), usual)
 
     @property
     def _frequency(self) -> np.ndarray:
@@ -233,15 +235,13 @@ class LiftTest:
         return np.where(recorded, self._recorded("frequency"), usual)
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-    return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)
-
-
 def split_names(kind: str, text: str, known: list[str]) -> list[str]:
     """The names that `text` joins with `+`. The longest match wins, as a name may hold a `+`."""
     pieces, names = text.split("+"), []
+    spellings = {fold(name): name for name in known}
     while pieces:
         joined = ["+".join(pieces[:count]).strip() for count in range(1, len(pieces) + 1)]
+        joined = [name if name in known else spellings.get(fold(name), name) for name in joined]
         length = max((index for index, name in enumerate(joined) if name in known), default=0)
         require_known(kind, [joined[length]], known)
         names.append(joined[length])

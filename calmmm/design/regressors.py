@@ -116,8 +116,7 @@ def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) 
     """
     tested = {channel for test in tests for channel in test.channels}
     if not spec.preset:
-        stated = (spec.strength_prior(name) for name in data.channels)
-        tested |= {index for index, pair in enumerate(stated) if pair and pair[1].measurements}
+        tested |= set(map(data.channels.index, spec.measured_channels))
     usual = data["spend"] - sum(test.departure_from_usual_spend() for test in tests)
     worth = data["revenue_per_kpi"].mean(axis=0) * scales.kpi_slope
     prior, spread = bias_prior(data), default("HalfNormal", default_roi_prior(data).mean())

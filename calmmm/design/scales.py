@@ -86,6 +86,10 @@ def effect_base(data: Data, spec: ModelSpec) -> np.ndarray:
     return data["kpi"].clip(min=0) if spec.outcome == "log" else np.ones_like(data["kpi"])
 
 
+def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
+    return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)
+
+
 def _require_positive(data: Data, kpi: np.ndarray) -> np.ndarray:
     for period, geo in np.argwhere(kpi <= 0)[:1]:
         raise InputError(

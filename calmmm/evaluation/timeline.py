@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from calmmm.data.dataset import Data
+from calmmm.design.scales import ratio
 from calmmm.errors import InputError
 
 LONGEST_FORECAST_YEARS = 3
@@ -78,7 +79,7 @@ def continue_table(data: Data, length: int, plan: Data | None = None) -> Data:
     if plan is not None:
         rows = rows_of(plan, data)
         # Inside the table, money buys what it bought then.
-        price = _ratio(spend[rows], exposure[rows], price)
+        price = np.where(spend[rows] > 0, ratio(spend[rows], exposure[rows], price), price)
         frequency[rows] = np.where(exposure[rows] > 0, frequency[rows], usual_frequency(data))
         given = {
             name: plan[name] for name in ("frequency", "revenue_per_kpi", "treatments", "controls")
@@ -121,12 +122,9 @@ def usual_frequency(data: Data) -> np.ndarray:
 
 def _recent_ratio(data: Data, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     """Over the last year or, where the channel did not run then, over all dates, then all geos."""
-    ratio = _ratio(top.sum(axis=(0, 2)), bottom.sum(axis=(0, 2)), 1)[:, None]
+    found = ratio(top.sum(axis=(0, 2)), bottom.sum(axis=(0, 2)) * top.any(axis=(0, 2)), 1)[:, None]
     for rows in (slice(None), last_year(data)):
-        ratio = _ratio(top[rows].sum(axis=0), bottom[rows].sum(axis=0), ratio)
-    return ratio
-
-
-def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
-    known = (top > 0) & (bottom > 0)
-    return np.where(known, top / np.where(known, bottom, 1), otherwise)
+        found = ratio(
+            top[rows].sum(axis=0), bottom[rows].sum(axis=0) * top[rows].any(axis=0), found
+        )
+    return found

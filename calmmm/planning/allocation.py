@@ -88,6 +88,7 @@ class Allocation(Tabular):
             "start": f"{self._window.dates[0]:%Y-%m-%d}",
             "end": f"{self._window.dates[-1]:%Y-%m-%d}",
             "frequency": self._outcomes.best_frequency,
+            "beyond_observed": self.by_channel().query("beyond_observed").index.tolist(),
             "health_passed": self.health.passed,
             "notes": list(self.notes),
             "seconds": self.seconds,

@@ -116,8 +116,8 @@ class Limits:
         least, most = self.budget_range
         if not least - 0.005 <= budget <= most + 0.005:
             raise InputError(
-                f"The constraints allow a budget from {least:,.2f} to {most:,.2f}, not {budget:,.2f}. "
-                "Change the budget, or loosen them."
+                f"The constraints allow a budget from {least:,.2f} to {most:,.2f}, not "
+                f"{budget:,.2f}. Change the budget, or loosen them."
             )
         fixed, free = self._center.sum(axis=1)
         return self._scaled(max(budget - fixed, 0) / free if free else 1).at_total(budget)

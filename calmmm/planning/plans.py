@@ -62,6 +62,7 @@ class Plans(Questions):
 
         History is doubted for the `doubted` channels, which by default are the untested ones.
         """
+        self._require_fitted_units()
         return rank_tests(self.fit, candidates, doubted, self._accept(request))
 
     def _accept(self, keywords: dict[str, Any]) -> Request:

@@ -13,8 +13,8 @@ from calmmm.charts.theme import Look
 from calmmm.data.dataset import Data
 from calmmm.data.messages import listed
 from calmmm.errors import InputError
+from calmmm.health.drift import Drift
 from calmmm.health.verdict import Check, Health
-from calmmm.refits.drift import Drift
 from calmmm.refits.forecasts import LABELS, score_forecast
 from calmmm.refits.restatements import find_restatements
 from calmmm.results import Fit

@@ -29,6 +29,6 @@ def score_forecast(fit: Fit, later: Data, spec: ModelSpec, periods: int | None =
     arrays = arrays.isel(date=later.dates > fit.data.dates[-1]).isel(date=slice(periods))
     table = replace(fit.data, arrays=arrays, period=later.calendar.period)
 
-    from calmmm.analysis.analyzer import Analyzer
+    from calmmm.analyzer import Analyzer
 
     return Analyzer(fit).accuracy(table).iloc[0]

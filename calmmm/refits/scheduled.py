@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from calmmm import tracking
 from calmmm.config import Config, read_config
 from calmmm.errors import InputError, located
 from calmmm.files import write_whole
 from calmmm.fitting import fit_from, inputs_hash
+from calmmm.health.drift import Drift
 from calmmm.health.verdict import Health
-from calmmm.publishing import OutputFolder, claim
+from calmmm.output import tracking
+from calmmm.output.publishing import OutputFolder, claim
 from calmmm.refits.comparison import Comparison, compare
-from calmmm.refits.drift import Drift
 from calmmm.results import Fit, load
 from calmmm.storage import LAST_GOOD, MODEL_FILE, last_good_or_latest
 
@@ -63,7 +63,7 @@ def run(path: Path, out: Path, previous: Path | None = None) -> Published:
 def _publish(
     fit: Fit, earlier: Fit | None, config: Config, folder: OutputFolder
 ) -> tuple[Published, list[Path]]:
-    from calmmm.exports import write_csv, write_results
+    from calmmm.output.exports import write_csv, write_results
     from calmmm.report.page import Section
 
     comparison = compare(earlier, fit, **dict(config.drift)) if earlier else None

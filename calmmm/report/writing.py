@@ -3,8 +3,8 @@
 import os
 from collections.abc import Sequence
 
-from calmmm.analysis.analyzer import Analyzer
 from calmmm.analysis.estimates import LEVEL, Estimate
+from calmmm.analyzer import Analyzer
 from calmmm.evaluation.batches import thin
 from calmmm.evaluation.timeline import frequency_channels
 from calmmm.planning.allocation import Allocation

@@ -21,7 +21,6 @@ from calmmm.results import Fit
 from calmmm.spec import ModelSpec
 from calmmm.studies.mapping import Cases, map_fits
 from calmmm.studies.study import BASE, Study
-from calmmm.untested import without_priors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +88,7 @@ def compare_models(cases: Cases, **options: Any) -> ModelComparison:
 
 def _leave_one_out(fit: Fit) -> tuple[pd.Series, int]:
     """Each cell's log density, and in how many cells it is unreliable."""
-    from calmmm.analysis.analyzer import Analyzer
+    from calmmm.analyzer import Analyzer
 
     loo = Analyzer(fit).loo()
     return loo.pointwise["log_density"].to_series(), int(loo.summary()["unreliable_cells"])
@@ -114,7 +113,7 @@ def _known_by(spec: ModelSpec, data: Data, day: datetime.date) -> ModelSpec:
     later = [name for name, (_, end) in spec.roi_calibration_period.items() if end > day]
     unseen = [name for name, days in spec.events.items() if min(d.start for d in days) > day]
     last = data.dates[-1].date()
-    return without_priors(spec, later).replace(
+    return spec.without_priors(later).replace(
         experiments=[test for test in spec.experiments if test.last_day <= day],
         events={name: days for name, days in spec.events.items() if name not in unseen},
         effect_priors={n: prior for n, prior in spec.effect_priors.items() if n not in unseen},

@@ -13,7 +13,6 @@ from calmmm.results import Fit
 from calmmm.spec import ModelSpec
 from calmmm.studies.mapping import map_fits
 from calmmm.studies.study import Study
-from calmmm.untested import measured_channels, without_priors
 
 
 def prior_sensitivity(
@@ -63,8 +62,8 @@ def lift_test_sensitivity(fit: Fit, **options: Any) -> Study:
         f"without {name}": fit.spec.replace(experiments=tests[:index] + tests[index + 1 :])
         for index, name in enumerate(fit.terms["experiment"].to_numpy())
     }
-    for channel in measured_channels(fit.spec):
-        specs[f"without the prior of {channel}"] = without_priors(fit.spec, [channel])
+    for channel in fit.spec.measured_channels:
+        specs[f"without the prior of {channel}"] = fit.spec.without_priors([channel])
     if not specs:
         raise InputError("This fit has no lift tests to leave out.")
     return _vary("ROI without each lift test", fit, specs, options)

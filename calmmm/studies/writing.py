@@ -4,8 +4,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
-from calmmm.exports import write_csv, write_results
-from calmmm.publishing import claim
+from calmmm.output.exports import write_csv, write_results
+from calmmm.output.publishing import claim
 from calmmm.report.page import Page, Section
 from calmmm.results import Fit
 from calmmm.studies.study import Study

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from calmmm.analysis.analyzer import Analyzer
+from calmmm.analyzer import Analyzer
 from calmmm.errors import InputError
 from calmmm.planning.allocation import Allocation
 from calmmm.planning.request import Request
@@ -38,7 +38,7 @@ def write_results(
 
 
 def write_allocation(allocation: Allocation, folder: Path) -> None:
-    write_csv(allocation.summary(), folder / "allocation.csv")
+    write_csv(allocation.summary()[["current", "optimal"]], folder / "allocation.csv")
     write_json(allocation.record(), folder / "optimization.json")
     allocation_page(allocation).write(folder / "optimization.html")
 

@@ -1,0 +1,1 @@
+"""Where results go: files, an output folder, and MLflow."""
