@@ -1,11 +1,13 @@
 """TensorFlow, loaded quietly and set up once. Only modules that compute import this one."""
 
 import ctypes
+import gc
 import os
 import platform
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +27,22 @@ os.environ.setdefault(
     "dot-library-rewriter,tree_reduction_rewriter,cpu-parallel-task-assigner",
 )
 
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """The million objects made here last for good. Searching them for garbage costs seconds."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+        gc.freeze()
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+with _loading():
     import tensorflow as tf
 
     tf.get_logger().setLevel("ERROR")

@@ -125,7 +125,7 @@ class ModelSpec(Frozen):
 
     def _repr_html_(self) -> str:
         """Each field that differs from its default."""
-        rows: dict[tuple, str] = {}
+        rows: dict[object, str] = {}
         for name, value in self:
             if value != ModelSpec.model_fields[name].default:
                 items = value if isinstance(value, dict) else {"": value}

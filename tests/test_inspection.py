@@ -101,9 +101,10 @@ def test_the_command(tmp_path):
     assert (run.returncode, run.stdout) == (0, b"")
     assert run.stderr.strip().endswith(b"Health checks passed.")
 
-    table = pd.read_csv(config.parent / "weekly.csv")
-    table.assign(tv=table["tv"] * (table["date"] > LAST[0])).to_csv(config.parent / "weekly.csv")
-    text = config.read_text()
-    for model, status in {"slope: {TV: 2}": 2, f"holdout: [{list(LAST)}]": 3}.items():
+    text, hidden = config.read_text(), "holdout: [[2022-01-17, 2024-01-01]]"
+    pd.read_csv(config.parent / "weekly.csv").query("geo < 'geo_03'").to_csv(
+        config.parent / "weekly.csv"
+    )
+    for model, status in {"slope: {TV: 2}": 2, hidden: 3}.items():
         config.write_text(text.replace("experiments: lift_tests.csv", model))
         assert CliRunner().invoke(app, ["check", str(config)]).exit_code == status

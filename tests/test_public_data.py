@@ -9,6 +9,8 @@ import pytest
 import calmmm as cm
 from calmmm.config import read_config
 
+pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
+
 
 @pytest.mark.parametrize(
     "case", ["national_all_channels", "geo_media", "geo_media_rf", "geo_all_channels"]
@@ -34,8 +36,14 @@ def test_the_preset_gives_meridians_answers(shared, case):
             gap = plan.record()[f"{name}_outcome"] - theirs[name]["incremental_outcome"]
             assert abs(gap) < 4 * np.sqrt(2) * np.linalg.norm(errors)
         plans = {"theirs": dict(zip(fit.data.paid_channels, spend, strict=True))}
-        same_total = analyzer.optimize(budget=sum(spend), plans=plans).plans().summary()["mean"]
-        assert same_total["optimal"] >= same_total["theirs"]
+        # Meridian rounds its bounds to 100,000, and its plan is outside the unrounded ones.
+        edges = np.round(np.outer(theirs["current"]["spend"], [0.7, 1.3]), -5)
+        bounds = {
+            c: {"at_least": a, "at_most": b}
+            for c, (a, b) in zip(plans["theirs"], edges, strict=True)
+        }
+        gains = analyzer.optimize(budget=sum(spend), bounds=bounds, plans=plans).plans().summary()
+        assert gains["mean"]["optimal"] >= gains["mean"]["theirs"]
 
 
 def test_robyn_converges(shared):

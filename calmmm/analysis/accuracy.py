@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import special
 
 from calmmm import diagnostics
 from calmmm.analysis.estimates import LEVEL, SAMPLE, Estimate, interval
@@ -86,7 +85,7 @@ class Accuracy(Questions):
     def loo(self) -> LeaveOneOut:
         """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""
         data, seen = self.fit.data, ~hidden_cells(self.fit.data, self.fit.spec)
-        by_draw = np.vstack(list(log_likelihoods(thin_for(self.fit, seen.size))))
+        by_draw = log_likelihoods(thin_for(self.fit, seen.size)).reshape(-1, *seen.shape)
         found = np.full((2, *seen.shape), np.nan)
         found[:, seen] = diagnostics.leave_one_out(by_draw[:, seen])
         density, shape = (data.arrays["kpi"].copy(data=values) for values in found)
@@ -122,12 +121,12 @@ def _scores(sample: Sample, groups: dict[str, np.ndarray], national: bool) -> di
     def compute(batch: Batch) -> np.ndarray:
         linear = predictor.linear(batch)
         kpi = predictor.to_kpi(np.stack([linear, linear + predictor.noise(batch)], axis=1))
-        density = predictor.log_density(batch, predictor.observed - linear)
+        density = predictor.log_density(batch, np.nan_to_num(predictor.observed - linear))
         return np.concatenate([kpi, density[:, None]], axis=1)
 
     computed = gather(sample, compute)
     expected, simulated, density = computed.reshape(-1, *computed.shape[2:]).swapaxes(0, 1)
-    density = special.logsumexp(density, axis=0, b=1 / len(density))
+    density = np.logaddexp.reduce(density) - np.log(len(density))
     density -= predictor.is_log * predictor.observed
 
     def score(cells: np.ndarray) -> dict[str, float]:

@@ -18,7 +18,7 @@ from calmmm.design.curves import Curve
 from calmmm.design.terms import recorded_curves
 from calmmm.draws import Sample
 from calmmm.errors import InputError
-from calmmm.evaluation.batches import Batch, flatten, gather
+from calmmm.evaluation.batches import flatten
 from calmmm.evaluation.rescaling import Rescaling
 from calmmm.evaluation.timeline import at_frequency, frequency_channels
 from calmmm.model.response import respond
@@ -42,13 +42,10 @@ class Curves(Questions):
             raise InputError("`multipliers` are numbers from 0 up, where 1 is the current spend.")
         selection = Selection(data, channels, groups=groups or {}, **cells)
         grid, is_paid = np.union1d(multipliers, [0, 1]), np.isin(data.channels, data.paid_channels)
-        rescaling = Rescaling(self.fit, selection.in_dates)
-
-        def compute(batch: Batch) -> np.ndarray:
-            outcomes = selection.over_geos(rescaling.outcomes(batch, grid[:, None, None]))
-            return (outcomes - outcomes[:, :1])[:, :, is_paid]
-
-        outcomes = gather(self.fit, compute)
+        outcomes = Rescaling(self.fit, selection.in_dates).outcomes(
+            grid[:, None, None], selection.over_geos
+        )
+        outcomes = (outcomes - outcomes[:, :, :1])[..., is_paid, :]
         draws = xr.concat(
             [selection.label(outcomes[:, :, [k]], data.paid_channels) for k in range(len(grid))],
             xr.DataArray(grid, dims="multiplier"),
@@ -133,14 +130,11 @@ def frequency_outcomes(sample: Sample, selection: Selection) -> xr.DataArray:
     multipliers = np.pad(per_impression / per_impression[:, :1], ((0, 0), (1, 0), (0, 0)))
     once = at_frequency(data, dict.fromkeys(names, 1))
     rescaling = Rescaling(sample, selection.in_dates, once)
-
-    def compute(batch: Batch) -> np.ndarray:
-        outcomes = rescaling.outcomes(batch, multipliers[batch["number"], :, :, None])
-        return ((outcomes[:, 1:] - outcomes[:, :1]) @ selection.in_geos).swapaxes(1, 2)
-
+    outcomes = rescaling.outcomes(multipliers[..., None], lambda cells: cells @ selection.in_geos)
+    gains = (outcomes[:, :, 1:] - outcomes[:, :, :1]).swapaxes(2, 3)
     coords = {"channel": data.channels, "frequency": (("point", "channel"), grid)}
     dimensions = [*SAMPLE, "channel", "point"]
-    return xr.DataArray(gather(sample, compute), coords, dimensions).sel(channel=names)
+    return xr.DataArray(gains, coords, dimensions).sel(channel=names)
 
 
 def _highest_frequency(data: Data) -> np.ndarray:

@@ -14,7 +14,7 @@ from calmmm.charts import bands, rows
 from calmmm.design.contrasts import MARGINAL_STEP
 from calmmm.draws import Sample
 from calmmm.errors import InputError, require_known
-from calmmm.evaluation.batches import gather, thin_for
+from calmmm.evaluation.batches import thin_for
 from calmmm.evaluation.predictor import in_kpi_units
 from calmmm.evaluation.rescaling import Rescaling
 
@@ -118,6 +118,6 @@ def _gains(sample: Sample, chosen: Selection, channels: list[str], step: float) 
 
 
 def _gain(sample: Sample, chosen: Selection, window: np.ndarray, step: float) -> np.ndarray:
-    rescaling, multipliers = Rescaling(sample, window), np.reshape([1, 1 + step], (2, 1, 1))
-    outcomes = gather(sample, lambda b: chosen.over_geos(rescaling.outcomes(b, multipliers)))
+    multipliers = np.reshape([1, 1 + step], (2, 1, 1))
+    outcomes = Rescaling(sample, window).outcomes(multipliers, chosen.over_geos)
     return (outcomes[:, :, 1] - outcomes[:, :, 0]) / step

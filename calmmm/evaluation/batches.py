@@ -28,9 +28,13 @@ def thin(sample: AnySample, draws: int) -> AnySample:
     return replace(sample, draws=sample.draws.thin(draw=max(count_draws(sample) // draws, 1)))
 
 
+def affordable(values: int) -> int:
+    """How many draws a result can hold that has this many values for each."""
+    return max(RESULT_VALUES // values, FEWEST_DRAWS)
+
+
 def thin_for(sample: AnySample, values: int) -> AnySample:
-    """As many draws as a result can hold that has this many values for each."""
-    return thin(sample, max(RESULT_VALUES // values, FEWEST_DRAWS))
+    return thin(sample, affordable(values))
 
 
 def flatten(sample: Sample) -> Batch:
@@ -39,9 +43,12 @@ def flatten(sample: Sample) -> Batch:
     return flat | {"number": np.arange(count)}
 
 
-def gather(sample: Sample, compute: Callable[[Batch], np.ndarray]) -> np.ndarray:
-    """What `compute` gives, by chain, draw and its other dimensions."""
-    gathered = over_draws(compute, flatten(sample), _batch_size(sample))
+def gather(
+    sample: Sample, compute: Callable[[Batch], np.ndarray], by_cell: bool = True
+) -> np.ndarray:
+    """What `compute` gives, by chain and draw. Batches are small if it holds arrays `by_cell`."""
+    size = _batch_size(sample) if by_cell else LARGEST_BATCH
+    gathered = over_draws(compute, flatten(sample), size)
     return gathered.reshape(sample.draws.sizes["chain"], -1, *gathered.shape[1:])
 
 

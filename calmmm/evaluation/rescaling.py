@@ -1,6 +1,7 @@
 """The outcome of multiplying part of the media: the question behind every ROI, curve and plan."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from calmmm.design.contrasts import with_history
 from calmmm.design.plans import recorded_plan
 from calmmm.design.scales import effect_base
 from calmmm.draws import Sample
-from calmmm.evaluation.batches import Batch
+from calmmm.evaluation.batches import Batch, gather, thin
 from calmmm.evaluation.kernels import MOST_MULTIPLIERS, Kernels, Split
 
 # Short windows are cut out in multiples of this, so that few lengths need compiling.
 LENGTH_STEP = 16
+Total = Callable[[np.ndarray], np.ndarray]
+"""Sums (..., channel, geo) as far as wanted, a batch at a time."""
 
 
 class Rescaling:
@@ -37,27 +40,45 @@ class Rescaling:
             anchor=_cut(recorded, rows),
             worth=np.pad(worth, ((data.earlier_periods, 0), (0, 0)))[rows],
         )
-        self._shape = data["spend"].shape[1:]
+        self._sample, self._shape = sample, data["spend"].shape[1:]
         self._outcomes = kernels.bind(Kernels.outcomes, split)
         self._slopes = kernels.bind(Kernels.outcome_and_slopes, split)
 
-    def outcomes(self, batch: Batch, multipliers: np.ndarray) -> np.ndarray:
-        """By draw, multiplier, channel and geo, as `multipliers` are once they are broadcast.
+    def outcomes(
+        self, multipliers: np.ndarray, total: Total, draws: int | None = None
+    ) -> np.ndarray:
+        """By chain, draw and multiplier: the outcome if each channel alone is multiplied.
 
-        Each channel is multiplied on its own, with the others as recorded.
+        `multipliers` are by multiplier, channel and geo, or by draw and those. They are broadcast.
+        With `draws`, the sample is thinned to that many.
         """
-        draws, count = len(batch["number"]), multipliers.shape[-3]
-        found = []
-        for first in range(0, count, MOST_MULTIPLIERS):
-            used = min(count - first, MOST_MULTIPLIERS)
-            padded = np.empty((draws, MOST_MULTIPLIERS, *self._shape))
-            padded[:, :used] = multipliers[..., first : first + used, :, :]
-            found.append(self._outcomes(batch, padded, np.full(draws, used, np.int32))[:, :used])
-        return np.concatenate(found, axis=1)
+        sample, count = thin(self._sample, draws) if draws else self._sample, multipliers.shape[-3]
 
-    def outcome_and_slopes(self, batch: Batch, multiplier: np.ndarray) -> np.ndarray:
-        """By draw: the outcome with every channel multiplied at once, then its exact gradient."""
-        return self._slopes(batch, multiplier + np.zeros((len(batch["number"]), *self._shape)))
+        def compute(batch: Batch) -> np.ndarray:
+            own = multipliers[batch["number"]] if multipliers.ndim == 4 else multipliers
+            size, found = len(batch["number"]), []
+            for first in range(0, count, MOST_MULTIPLIERS):
+                used = min(count - first, MOST_MULTIPLIERS)
+                padded = np.empty((size, MOST_MULTIPLIERS, *self._shape))
+                padded[:, :used] = own[..., first : first + used, :, :]
+                outcomes = self._outcomes(batch, padded, np.full(size, used, np.int32))
+                found.append(total(outcomes[:, :used]))
+            return np.concatenate(found, axis=1)
+
+        return gather(sample, compute, by_cell=False)
+
+    def outcome_and_slopes(
+        self, multiplier: np.ndarray, total: Total
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """By draw: the outcome with every channel multiplied at once, and its exact gradient."""
+
+        def compute(batch: Batch) -> np.ndarray:
+            shape = len(batch["number"]), *self._shape
+            found = self._slopes(batch, multiplier + np.zeros(shape))
+            return np.hstack([found[:, :1], total(found[:, 1:].reshape(shape))])
+
+        found = np.vstack(list(gather(self._sample, compute, by_cell=False)))
+        return found[:, 0], found[:, 1:]
 
 
 def _rows_in_reach(changed: np.ndarray, lags: int, periods: int) -> slice:

@@ -93,9 +93,7 @@ def rehearse(sample: Sample, candidates: list[Candidate]) -> list[Rehearsal]:
 def _of_one_length(sample: Sample, candidates: list[Candidate]) -> list[Rehearsal]:
     data, periods, known = sample.data, candidates[0].periods, len(sample.data.dates)
     table = continue_table(data, known + periods + round(TAIL_DAYS / data.calendar.days))
-    running = (known <= np.arange(len(table.dates))) & (
-        np.arange(len(table.dates)) < known + periods
-    )
+    running = np.isin(range(len(table.dates)), range(known, known + periods))
     usual, arrays = _usual_spend(data), table.arrays.copy(deep=True)
     is_paid = np.isin(data.channels, data.paid_channels)
     arrays["exposure"].to_numpy()[np.ix_(running, is_paid)] = (usual / usual_price(data))[is_paid]
@@ -111,7 +109,7 @@ def _of_one_length(sample: Sample, candidates: list[Candidate]) -> list[Rehearsa
     )
     size = (worth * sample.terms["kpi_scale"].to_numpy()).sum(axis=0)
     multipliers = np.unique([1, *(candidate.multiplier for candidate in candidates)])
-    outcomes = gather(future, lambda b: rescaling.outcomes(b, multipliers[:, None, None]))
+    outcomes = rescaling.outcomes(multipliers[:, None, None], np.asarray)
     changes = dict(zip(multipliers, np.moveaxis(outcomes, 2, 0), strict=True))
 
     def run(candidate: Candidate) -> Rehearsal:

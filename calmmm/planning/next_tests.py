@@ -12,11 +12,11 @@ from calmmm.analysis.estimates import LEVEL, SAMPLE, Estimate, interval
 from calmmm.analysis.returns import Returns
 from calmmm.analysis.selection import Names, chosen
 from calmmm.charts import rows
-from calmmm.evaluation.batches import thin
+from calmmm.evaluation.batches import affordable, count_draws, thin
 from calmmm.evaluation.timeline import later_dates, year_length
 from calmmm.planning.candidates import Candidate, Rehearsal, rehearse, usual_candidates
 from calmmm.planning.doubt import with_doubt
-from calmmm.planning.outcomes import Outcomes
+from calmmm.planning.outcomes import NODES, Outcomes
 from calmmm.planning.request import Request
 from calmmm.planning.search import Landscape, Search
 from calmmm.planning.window import find_window
@@ -42,7 +42,9 @@ def rank_tests(
     if request.start is None and request.end is None and request.flighting is None:
         start, end = later_dates(data, year_length(data))[[0, -1]]
         request = request.replace(start=start, end=end)
-    sample = with_doubt(thin(fit, DRAWS), doubted)
+    # Few enough that the decision's curves hold them all.
+    amounts = len(data.paid_channels) * (len(data.geos) if request.by_geo else 1)
+    sample = with_doubt(thin(fit, min(DRAWS, affordable(2 * amounts * len(NODES)))), doubted)
     rehearsals = rehearse(sample, tests)
     decision = Decision(sample, request)
     roi = Returns(sample).roi().draws.stack(sample=SAMPLE)
@@ -84,7 +86,7 @@ class Decision:
 
     def __init__(self, sample: CheckedSample, request: Request) -> None:
         window = find_window(sample.data, request, sample.terms["lags"].item())
-        self.search = Search(Outcomes(sample, window, thinned=False), request)
+        self.search = Search(Outcomes(sample, window, count_draws(sample)), request)
         self.spend, evaluation = self.search.run()
         self.price = request.price or 0
         if request.margin:

@@ -10,7 +10,7 @@ from scipy import interpolate
 from calmmm.analysis.curves import frequency_outcomes
 from calmmm.analysis.selection import Selection
 from calmmm.draws import Sample
-from calmmm.evaluation.batches import Batch, gather, thin, thin_for
+from calmmm.evaluation.batches import affordable, thin
 from calmmm.evaluation.forecast import with_expected_kpi, with_table
 from calmmm.evaluation.rescaling import Rescaling
 from calmmm.evaluation.timeline import at_frequency
@@ -22,7 +22,6 @@ from calmmm.results import CheckedSample
 KNEE = 0.02
 NODES = np.linspace(0, np.arcsinh(MOST_MULTIPLE / KNEE), 36)
 BASIS = interpolate.make_interp_spline(NODES, np.eye(len(NODES)))
-CURVE_DRAWS = 400
 
 
 class Evaluation(NamedTuple):
@@ -62,8 +61,7 @@ class Curves:
 class Outcomes:
     fit: CheckedSample
     window: Window
-    thinned: bool = True
-    """Whether `curves` may leave out draws."""
+    curve_draws: int = 400
 
     def at(self, spend: np.ndarray) -> Evaluation:
         """From the response function and its gradient, for every draw."""
@@ -84,11 +82,8 @@ class Outcomes:
         """By chain, draw, row of `spends` and paid channel: the outcome of that channel."""
         rescaling = self._planned if is_planned else self._recorded
         multipliers = np.array([self._nothing, *map(self.window.multipliers, spends)])
-        found = gather(
-            self._sample,
-            lambda b: self.window.by_channel(
-                self.window.collect(rescaling.outcomes(b, multipliers))
-            ),
+        found = rescaling.outcomes(
+            multipliers, lambda cells: self.window.by_channel(self.window.collect(cells))
         )
         return found[:, :, 1:] - found[:, :, :1]
 
@@ -97,9 +92,8 @@ class Outcomes:
         window = self.window
         spends = np.outer(KNEE * np.sinh(NODES), window.unit_spend)
         multipliers = np.array(list(map(window.multipliers, spends)))
-        few = thin_for(thin(self._sample, CURVE_DRAWS), spends.size)
-        sample = few if self.thinned else self._sample
-        found = gather(sample, lambda b: window.collect(self._planned.outcomes(b, multipliers)))
+        draws = min(self.curve_draws, affordable(spends.size))
+        found = self._planned.outcomes(multipliers, window.collect, draws)
         values = (found - found[:, :, :1]).reshape(-1, *spends.shape)
         return Curves(np.ascontiguousarray(values.transpose(2, 0, 1)), window.unit_spend)
 
@@ -139,16 +133,8 @@ class Outcomes:
 
     @cached_property
     def _without_paid_media(self) -> np.ndarray:
-        at_zero = gather(
-            self._sample, lambda b: self._recorded.outcome_and_slopes(b, self._nothing)[:, 0]
-        )
-        return at_zero.ravel()
+        return self._recorded.outcome_and_slopes(self._nothing, self.window.collect)[0]
 
     def _evaluate(self, rescaling: Rescaling, multipliers: np.ndarray) -> Evaluation:
-        def compute(batch: Batch) -> np.ndarray:
-            found = rescaling.outcome_and_slopes(batch, multipliers)
-            slopes = self.window.collect(found[:, 1:].reshape(-1, *multipliers.shape))
-            return np.hstack([found[:, :1], slopes / self.window.unit_spend])
-
-        found = gather(self._sample, compute).reshape(-1, 1 + len(self.window.current))
-        return Evaluation(found[:, 0] - self._without_paid_media, found[:, 1:])
+        outcome, slopes = rescaling.outcome_and_slopes(multipliers, self.window.collect)
+        return Evaluation(outcome - self._without_paid_media, slopes / self.window.unit_spend)

@@ -75,7 +75,8 @@ class Landscape:
         """The best of several climbs where there are S-shaped curves, and so several maxima."""
         size, total = region.size, region.upper[-1]
         lower, upper = region.lower[:size], region.upper[:size].clip(max=total)
-        slopes = np.array([self(spend)[1] for spend in np.linspace(lower, upper, 40)[1:]])
+        mean = Landscape.of(self.curves, None)
+        slopes = np.array([mean(spend)[1] for spend in np.linspace(lower, upper, 40)[1:]])
         rises = np.diff(slopes, axis=0) > 1e-3 * np.abs(slopes).max(axis=0)
         count = rises.any() * max(MOST_STARTS * 10 // max(size, 10), 2)
         # Mostly near corners, where such curves put the maxima.

@@ -6,7 +6,7 @@ import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from calmmm.config import Config, read_config
 from calmmm.errors import InputError, located
@@ -16,9 +16,11 @@ from calmmm.health.drift import Drift
 from calmmm.health.verdict import Health
 from calmmm.output import tracking
 from calmmm.output.publishing import OutputFolder, claim
-from calmmm.refits.comparison import Comparison, compare
 from calmmm.results import Fit, load
 from calmmm.storage import LAST_GOOD, MODEL_FILE, last_good_or_latest
+
+if TYPE_CHECKING:
+    from calmmm.refits.comparison import Comparison
 
 MOVED = (
     "New periods should move an ROI by less than its old uncertainty. A larger shift points to "
@@ -30,7 +32,7 @@ logger = logging.getLogger("calmmm")
 
 class Published(NamedTuple):
     fit: Fit
-    comparison: Comparison | None
+    comparison: "Comparison | None"
     refusal: InputError | None
     """Why a config's plan could not be made. The fit stands without it."""
 
@@ -64,6 +66,7 @@ def _publish(
     fit: Fit, earlier: Fit | None, config: Config, folder: OutputFolder
 ) -> tuple[Published, list[Path]]:
     from calmmm.output.exports import write_csv, write_results
+    from calmmm.refits.comparison import compare
     from calmmm.report.page import Section
 
     comparison = compare(earlier, fit, **dict(config.drift)) if earlier else None
