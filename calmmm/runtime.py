@@ -95,6 +95,18 @@ def as_tensors(arrays: Any) -> Any:
     return tf.nest.map_structure(lambda array: tf.constant(array, tf.float64), arrays)
 
 
+@tf.custom_gradient
+def fast_log(value: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+    """Of normal doubles, to 1e-15. XLA's own is a scalar call, which makes Hill 3 times slower."""
+    bits = tf.bitcast(value, tf.int64)
+    exponent = tf.bitwise.right_shift(bits - np.sqrt(0.5).view(np.int64), 52)
+    near_one = tf.bitcast(bits - tf.bitwise.left_shift(exponent, 52), tf.float64)
+    # log(x) = 2 atanh((x - 1) / (x + 1)), by its series.
+    ratio = (near_one - 1) / (near_one + 1)
+    series = ratio * tf.math.polyval(list(2 / np.arange(17.0, 0, -2)), ratio * ratio)
+    return tf.cast(exponent, tf.float64) * np.log(2) + series, lambda upstream: upstream / value
+
+
 def return_freed_memory() -> None:
     """Compiling frees some 300 MB that glibc would otherwise keep from the system."""
     if platform.libc_ver()[0] == "glibc":

@@ -9,17 +9,22 @@ import pandas as pd
 import pydantic
 from pydantic import Field
 
-from calmmm.errors import InputError
+from calmmm.errors import InputError, require_known
 from calmmm.experiments import Experiment
 from calmmm.priors import AnyPrior, Positive, Prior, as_prior
+from calmmm.saturation import SATURATIONS
 from calmmm.validation import Day, Frozen
 
 Sign = Literal["positive", "negative"]
 Carryover = Literal["late_geometric", "geometric", "delayed", "binomial", "weibull", "none"]
-Saturation = Literal["hill", "tanh", "none"]
 EVERY_CHANNEL = "*"
 SETTINGS = ("carryover", "saturation", "slope", "saturate_first", "time_varying")
 STRENGTHS = ("roi", "marginal_roi", "cost_per_kpi", "share", "coefficient")
+
+
+def _known_saturation(name: str) -> str:
+    require_known("saturation", [name], SATURATIONS)
+    return name
 
 
 def _sign_or_prior(value: object) -> object:
@@ -84,7 +89,7 @@ class ModelSpec(Frozen):
 
     preset: Literal["meridian", "jin"] | None = None
     carryover: ByChannel[Carryover] = {}
-    saturation: ByChannel[Saturation] = {}
+    saturation: ByChannel[Annotated[str, pydantic.AfterValidator(_known_saturation)]] = {}
     slope: ByChannel[Annotated[Positive | Prior, pydantic.BeforeValidator(_number_or_prior)]] = {}
     saturate_first: ByChannel[bool] = {}
     time_varying: ByChannel[bool] = {}

@@ -85,6 +85,11 @@ def test_a_channel_unseen_in_training_is_named():
     assert "rows for tv" in problems(table, holdout=[LAST])["no_training_spend"].advice
 
 
+def test_a_national_channel_in_a_geo_table_is_named():
+    table = TABLE.assign(tv=SIZE * np.random.default_rng(1).random(200)[WEEK])
+    assert "tv (100%)" in problems(table)["national_channel"].advice
+
+
 def test_more_effects_than_cells_fails():
     extra = {f"c{n}": np.random.default_rng(n).random(len(TABLE)) for n in range(30)}
     table = TABLE.assign(**extra, tv=SIZE * NOISE)[WEEK < 10]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from calmmm.design.arrays import Plan
 from calmmm.design.curves import CARRYOVER_PARAMETERS, Curve
 from calmmm.model.response import respond, take
-from calmmm.runtime import as_tensors, compiled, tf
+from calmmm.runtime import as_tensors, compiled, fast_log, tf
 
 LAGS = 5
 VALUES = {
@@ -109,3 +109,8 @@ def test_effects_are_bounded_and_end_with_the_window(decay, slope):
 def test_take_is_a_gather(indices):
     array = np.arange(12.0).reshape(6, 2)
     np.testing.assert_array_equal(take(tf.constant(array), indices, -2), array[indices])
+
+
+def test_the_fast_logarithm_is_the_logarithm():
+    values = np.append(np.geomspace(1e-300, 1e300, 10_000), np.linspace(0.25, 4, 10_000))
+    np.testing.assert_allclose(fast_log(tf.constant(values)), np.log(values), 1e-14, 1e-15)

@@ -12,7 +12,7 @@ from calmmm.design.presets import preset_of
 from calmmm.design.scales import Scales
 from calmmm.errors import InputError
 from calmmm.priors import Prior
-from calmmm.spec import Carryover, ModelSpec, Saturation
+from calmmm.spec import Carryover, ModelSpec
 
 CARRYOVER_PARAMETERS: dict[Carryover, tuple[str, ...]] = {
     "late_geometric": ("decay", "late_share"),
@@ -33,7 +33,7 @@ class Curve:
     """How a channel responds. Channels with equal curves are computed together."""
 
     carryover: Carryover
-    saturation: Saturation
+    saturation: str
     saturates: Literal["stock", "media", "frequency"]
     """What saturation acts on: media after carryover, media before it, or frequency."""
     slope: float | None
@@ -80,7 +80,7 @@ class ChannelDesign:
         too_coarse = self.data.calendar.period == "month" or count_lags(self.data, spec) <= week + 1
         if carryover == "late_geometric" and too_coarse:
             carryover = "geometric"
-        saturation: Saturation = spec.setting("saturation", name) or "hill"
+        saturation = spec.setting("saturation", name) or "hill"
         slope = self._slope if saturation == "hill" else 1
         first = spec.setting("saturate_first", name)
         return Curve(

@@ -20,6 +20,7 @@ LEAST_VARIATION = 0.1
 MOST_CORRELATION = 0.9
 MOST_EXPLAINED = 0.9  # A variance inflation factor of 10.
 MOST_SEASONAL = 0.8
+MOST_COMMON = 0.99
 OUTLYING_DEVIATIONS = 8
 OUTLYING_RATIO = 10
 MOST_UNMATCHED = 0.01
@@ -140,6 +141,15 @@ class _Movements:
                 "The trend and the season explain most of the changes in {}, so the effect is "
                 f"hard to tell from the baseline. {TEST}",
             ),
+            _flag(
+                "national_channel",
+                self._common_to_geos(),
+                MOST_COMMON,
+                ".0%",
+                "These move alike in every geo, so the trend can explain them just as well: {}. "
+                "With a knot for each period nothing is left to learn from. Vary them by geo, or "
+                "give a lift test or a prior.",
+            ),
         ]
 
     def _usual(self, values: np.ndarray) -> np.ndarray:
@@ -162,6 +172,14 @@ class _Movements:
             f", so its effect looks like baseline and its ROI rests on the prior. {TEST}"
         )
         return judge("spend_variation", variation.min(), flat.empty, "warn", advice)
+
+    def _common_to_geos(self) -> pd.Series:
+        """The share of each channel's variance that lies in its mean over geos."""
+        if self.data.is_national:
+            return pd.Series(dtype=float)
+        relative = self.data["exposure"] / self._usual(self.data["exposure"])
+        share = relative.mean(axis=2).var(axis=0) / relative.var(axis=0).mean(axis=1)
+        return pd.Series(share, self.data.channels)
 
     def _calendar(self) -> np.ndarray:
         years = np.arange(len(self.data.dates)) * self.data.calendar.days / 365.25

@@ -9,8 +9,8 @@ import numpy as np
 from calmmm.design.arrays import Plan
 from calmmm.design.curves import Curve
 from calmmm.model.carryover import CARRYOVERS, Parameters
-from calmmm.model.saturation import SATURATIONS
 from calmmm.runtime import tf
+from calmmm.saturation import SATURATIONS
 
 
 def respond(curves: Sequence[Curve], lags: int, parameters: Parameters, plan: Plan) -> tf.Tensor:
@@ -25,12 +25,13 @@ def respond(curves: Sequence[Curve], lags: int, parameters: Parameters, plan: Pl
         exposure, frequency, waves = (take(array, channels, -2) for array in plan)
         carry = partial(CARRYOVERS[curve.carryover], parameters=own, curve=curve, lags=lags)
         saturate = SATURATIONS[curve.saturation]
+        shape = own.get("half_saturation"), own.get("slope", curve.slope)
         if curve.saturates == "stock":
-            effect = saturate(carry(exposure), own, curve)
+            effect = saturate(carry(exposure), *shape)
         elif curve.saturates == "media":
-            effect = carry(saturate(exposure, own, curve))
+            effect = carry(saturate(exposure, *shape))
         else:
-            effect = carry(exposure * saturate(frequency, own, curve))
+            effect = carry(exposure * saturate(frequency, *shape))
         if curve.drifts:
             effect *= tf.exp(tf.reduce_sum(waves * own["drift"], -4))
         effects.append(effect)
