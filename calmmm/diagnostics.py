@@ -36,6 +36,8 @@ def as_inference_data(groups: dict[str, Any]) -> Any:
 
 def leave_one_out(log_likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From (draw, cell): each cell's Pareto-smoothed log density, and its tail's shape k."""
+    if len(log_likelihood) < 100:
+        raise InputError("Leave-one-out validation needs at least 100 draws. Raise `draws`.")
     with np.errstate(all="ignore"):
         log_weights, shape = array_stats.psislw(log_likelihood.T)
     return special.logsumexp(log_weights + log_likelihood.T, axis=-1), shape

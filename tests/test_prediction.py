@@ -217,4 +217,9 @@ def test_under_a_log_outcome_parts_sum_and_plans_equal_numpy(mixed_fit, mixed):
     )
     assert plan.gain[1, 7] == pytest.approx(np.sum(mixed.outcome * np.expm1(shift)))
     assert plan.gain.mean() > 0
+    # Video never saturates, so far out on its curve the outcome is astronomical.
+    strong = replace(fit, draws=fit.draws.assign(coefficient=20 * fit.draws["coefficient"]))
+    outcomes = cm.Analyzer(strong).optimize(force=True).search.outcomes
+    searched = outcomes.curves.at(outcomes.window.current).slopes
+    np.testing.assert_allclose(searched.mean(0), outcomes.at_current_spend.slopes.mean(0), 0.05)
     assert analyzer.optimize(start="2023-07-31", end="2023-10-01", force=True).gain.mean() > 0

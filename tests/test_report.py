@@ -26,11 +26,13 @@ def test_every_chart_draws_with_each_channels_own_colour(mixed_fit, mixed):
     results += [analyzer.optimal_frequency(), analyzer.roi(by="geo"), analyzer.roi_over_time()]
     results += [analyzer.change(dates[[0, 9]], dates[[10, 19]]), roi.above(), roi.ranks()]
     results += [analyzer.contribution(by=["month", "geo"]), plan, plan.response_curves()]
+    results += [plan.spend_change()]
     for chart in [*(result.chart() for result in results), roi.against(analyzer.marginal_roi())]:
         svg = vl_convert.vegalite_to_svg(chart.to_dict())
         assert ">video<" in svg
         assert PALETTE[1] in svg
     others = [analyzer.predict(), analyzer.baseline(), analyzer.convergence(), roi.beats()]
+    others += [plan.frontier(), analyzer.next_tests(force=True)]
     for result in others:
         assert vl_convert.vegalite_to_png(result.chart().to_dict()).startswith(b"\x89PNG")
     assert "Median 1.79" in vl_convert.vegalite_to_svg(cm.explore_prior(2, 1).to_dict())

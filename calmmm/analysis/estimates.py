@@ -155,7 +155,7 @@ class Estimate(Tabular):
         if "probability" in self.columns:
             table = table[["mean"]].rename(columns={"mean": "probability"})
         names = {"channel": "label", "name": "label", "evidence": "group"}
-        return table.reset_index().rename(columns=names)
+        return table.rename_axis([names.get(n, n) for n in table.index.names]).reset_index()
 
     def _chance(self, title: str, events: xr.DataArray) -> Self:
         self._require_one_label()

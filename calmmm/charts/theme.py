@@ -46,12 +46,13 @@ class Look:
         return f"{self.level:.0%} interval"
 
     def start(self, table: pd.DataFrame, **size: Any) -> alt.Chart:
-        """A chart with tooltips, whose marks take the colour of their `label`."""
+        """A chart with tooltips, whose marks take the colour of their `channel` or `label`."""
         colors = dict(zip(self.channels, cycle(PALETTE), strict=False))
         labels = table.get("label", pd.Series("", table.index))
-        other = GREY if labels.isin(self.channels).any() else BLUE
+        owners = table.get("channel", labels)
+        other = GREY if owners.isin(self.channels).any() else BLUE
         shown = table.assign(
-            color=[colors.get(label, other) for label in labels], order=pd.factorize(labels)[0]
+            color=[colors.get(owner, other) for owner in owners], order=pd.factorize(labels)[0]
         )
         return alt.Chart(source(shown), **size).encode(
             color=alt.Color("color:N", scale=None), tooltip=_tooltips(table)

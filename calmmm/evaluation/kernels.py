@@ -97,7 +97,10 @@ class Kernels:
         return shift
 
     def _value(self, split: Split, shifts: tf.Tensor) -> tf.Tensor:
-        return (tf.exp(shifts) if self.log_outcome else shifts) * split.worth[:, None]
+        """Finite, even where a channel that never saturates is multiplied a thousandfold."""
+        return (tf.exp(tf.minimum(shifts, 300)) if self.log_outcome else shifts) * split.worth[
+            :, None
+        ]
 
 
 def in_two_steps(curve: Curve) -> tuple[Curve, Curve]:

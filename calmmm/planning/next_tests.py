@@ -77,6 +77,7 @@ def rank_tests(
         draws,
         columns,
         rows.bars,
+        data.channels,
         notes=notes,
     )
 

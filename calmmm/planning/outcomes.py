@@ -21,7 +21,17 @@ from calmmm.results import CheckedSample
 # Multiples of spend are spaced evenly near zero, below this, and geometrically above it.
 KNEE = 0.02
 NODES = np.linspace(0, np.arcsinh(MOST_MULTIPLE / KNEE), 36)
-BASIS = interpolate.make_interp_spline(NODES, np.eye(len(NODES)))
+
+
+def _basis() -> interpolate.PPoly:
+    """Each node's weight anywhere. It is zero three nodes away, where a log outcome may be vast."""
+    nodes, step = np.eye(len(NODES)), NODES[1]
+    slopes = np.gradient(nodes, step, axis=0, edge_order=2)
+    slopes[2:-2] = (4 * slopes[2:-2] - (nodes[4:] - nodes[:-4]) / (4 * step)) / 3
+    return interpolate.CubicHermiteSpline(NODES, nodes, slopes)
+
+
+BASIS = _basis()
 
 
 class Evaluation(NamedTuple):
