@@ -59,7 +59,8 @@ def densities(panels: dict[str, tuple[Prior, np.ndarray | None]], look: Look) ->
         .facet(alt.Facet("panel:N", title=None, sort=IN_ORDER, header=header), columns=3)
         .resolve_scale(x="independent", y="independent")
     )
-    return look.finish(chart, "Density, in the unit of each quantity")
+    key = ". Dark: posterior. Pale: prior" * (table["kind"].nunique() - 1)
+    return look.finish(chart, f"Density, in the unit of each quantity{key}")
 
 
 def explore_prior(mean: float = 2.0, sd: float = 1.0) -> alt.TopLevelMixin:

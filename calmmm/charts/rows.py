@@ -32,7 +32,7 @@ def intervals(table: pd.DataFrame, look: Look, break_even: bool = False) -> alt.
         base = _rows(table, look)
     chart: alt.LayerChart | alt.FacetChart = ranges(base, "median")
     if break_even:
-        chart = guide(base, 1) + chart
+        chart += guide(base, 1)
         note += "; revenue equals spend at the dashed line"
     return look.finish(panels(chart) if "geo" in table else chart, note)
 

@@ -12,10 +12,10 @@ from calmmm.health.verdict import Health
 
 # Okabe and Ito's colours, then Paul Tol's, which people with common colour blindness tell apart.
 # No chart relies on them alone: each channel also has its own labelled row or panel.
-BLUE, ORANGE, RED = "#0072B2", "#E69F00", "#D55E00"
+BLUE, RED = "#0072B2", "#D55E00"
 INK, GREY, PALE = "#111827", "#6B7280", "#D1D5DB"
 PALETTE = (
-    *(BLUE, ORANGE, "#009E73", "#CC79A7", "#56B4E9", RED),
+    *(BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", RED),
     *("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733"),
 )
 WIDTH, ROW, PANEL_WIDTH, PANEL_HEIGHT = 460, 30, 220, 130
@@ -61,7 +61,9 @@ class Look:
     def finish(self, chart: alt.TopLevelMixin, note: str) -> alt.TopLevelMixin:
         """With a heading, which carries the verdict of a fit that failed."""
         health = self.health
-        subtitle, color = (health.verdict, RED) if health and not health.passed else (note, GREY)
+        subtitle, color = (
+            (f"{health.verdict} {note}", RED) if health and not health.passed else (note, GREY)
+        )
         title = alt.Title(
             self.title, subtitle=subtitle, anchor="start", subtitleColor=color, offset=12
         )
@@ -105,8 +107,8 @@ def panels(chart: alt.LayerChart | alt.FacetChart, field: str = "label") -> alt.
 
 
 def compare(field: str, order: list[str]) -> alt.Color:
-    """The first of two things in the main colour, and the second in the other."""
-    return alt.Color(f"{field}:N", scale=alt.Scale(domain=order, range=[BLUE, ORANGE]))
+    """The first of two things dark and the second pale, since colours stand for channels."""
+    return alt.Color(f"{field}:N", scale=alt.Scale(domain=order, range=["#1E3A5F", "#A3ADBB"]))
 
 
 def _tooltips(table: pd.DataFrame) -> list[alt.Tooltip]:

@@ -50,8 +50,10 @@ def find_baseline(
             Assumption("trend_smoothness", "trend", "smoothness", default("Uniform", 1, 2.5)),
         ]
     elif knots > 1 or (geos > 1 and preset.baseline == "knots"):
-        # The knots hold the largest geo's level, so it has no intercept of its own.
-        intercepts[data["population"].argmax()] = 0
+        # In Meridian's model the knots hold the largest geo's level. An intercept of its own is
+        # integrated out, which samples far better.
+        if preset.baseline == "knots":
+            intercepts[data["population"].argmax()] = 0
         if knots < periods:
             bases["knots"] = _interpolation(periods, knots)
             prior = default("Normal", 0, LEVEL_SD)

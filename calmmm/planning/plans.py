@@ -11,6 +11,7 @@ import numpy as np
 from calmmm.analysis.estimates import Estimate
 from calmmm.analysis.questions import Questions
 from calmmm.analysis.selection import Names
+from calmmm.data.messages import listed
 from calmmm.errors import InputError
 from calmmm.planning.allocation import Allocation, compare
 from calmmm.planning.candidates import Candidate
@@ -104,7 +105,7 @@ def _notes(allocation: Allocation) -> list[str]:
     if beyond := table.index[table["beyond_observed"]].tolist():
         where = " in some geos" * window.by_geo
         notes.append(
-            f"Spend on {', '.join(beyond)} is beyond the observed range{where}, where a curve's "
+            f"Spend on {listed(beyond)} is beyond the observed range{where}, where a curve's "
             "shape is only assumed."
         )
     if (

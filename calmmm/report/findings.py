@@ -5,6 +5,7 @@ import xarray as xr
 
 from calmmm.analysis.estimates import LEVEL, SAMPLE, Estimate, interval
 from calmmm.charts.theme import abbreviate
+from calmmm.data.messages import listed
 from calmmm.draws import Sample
 from calmmm.planning.allocation import Allocation
 
@@ -27,11 +28,10 @@ def of_fit(fit: Sample, roi: Estimate, marginal: Estimate) -> list[str]:
 
 def of_allocation(allocation: Allocation) -> list[str]:
     table, unit = allocation.by_channel(), allocation.outcome_unit
-    change = (table["optimal"] - table["current"]).sort_values()
-    moved = change[change.abs() > 1e-3 * table["current"].sum()]
-    moves = "; ".join(
+    change = (table["optimal"] - table["current"]).sort_values(key=abs, ascending=False)
+    moves = listed(
         f"{name} {'up' if amount > 0 else 'down'} {abbreviate(abs(amount))}"
-        for name, amount in moved[::-1].items()
+        for name, amount in change[change.abs() > 1e-3 * table["current"].sum()].items()
     )
     return [
         f"The plan spends {abbreviate(table['optimal'].sum())}, against "
@@ -51,7 +51,7 @@ def _breaking_even(roi: Estimate) -> list[str]:
     }
     if not any(chosen.any() for chosen in list(verdicts.values())[:2]):
         return ["For no channel is it clear whether it brought more revenue than it cost."]
-    return [" ".join(f"{v}: {', '.join(chance.index[c])}." for v, c in verdicts.items() if c.any())]
+    return [" ".join(f"{v}: {listed(chance.index[c])}." for v, c in verdicts.items() if c.any())]
 
 
 def _next_unit(marginal: Estimate) -> list[str]:
@@ -69,7 +69,7 @@ def _next_unit(marginal: Estimate) -> list[str]:
 
 def _untested(fit: Sample) -> list[str]:
     untested = fit.untested_channels
-    names = "any channel" if untested == fit.data.paid_channels else ", ".join(untested)
+    names = "any channel" if untested == fit.data.paid_channels else listed(untested)
     return [
         f"No lift test backs {names}. If a budget follows demand that the table does not record, "
         "its ROI is too high and its interval too narrow."
