@@ -62,6 +62,8 @@ def test_absent_columns_are_refused_or_filled_openly(mixed_fit):
     )
     with pytest.raises(cm.InputError, match="Add the rows from 2023-07-31"):
         analyzer.predict(LATER[3:])
+    with pytest.raises(cm.InputError, match="spend of 'tv' but not 'tv_grp'"):
+        analyzer.predict(TABLE.assign(tv_spend=TABLE["tv_spend"] * 1.1))
     stale = analyzer.predict(LATER.assign(tv_spend=LATER["tv_spend"] * 2))
     assert "follows the exposure" in repr(stale)
 

@@ -3,8 +3,8 @@
 import time
 
 from common import CHAINS, DRAWS, OPTIONS, PEER_WARMUP, SEED, peak_gigabytes, read_case, record
+from meridian.analysis.analyzer import Analyzer
 from meridian.analysis.optimizer import BudgetOptimizer
-from meridian.analyzer import Analyzer
 from meridian.data.data_frame_input_data_builder import DataFrameInputDataBuilder
 from meridian.model.model import Meridian
 from meridian.model.spec import ModelSpec

@@ -84,6 +84,7 @@ def accept_plan(source: Source | Data, data: Data, usual: bool) -> tuple[Data, l
                 f"It starts on {plan.dates[0]:%Y-%m-%d}, but the media before that carry over into "
                 f"it. Add the rows from {later_dates(data, 1)[0]:%Y-%m-%d}."
             )
+        _require_exposure_to_follow_spend(plan, data)
         absent = ", ".join(map(repr, _absent_columns(plan)))
         if absent and not usual:
             raise InputError(
@@ -102,6 +103,19 @@ def accept_plan(source: Source | Data, data: Data, usual: bool) -> tuple[Data, l
         if exposure.sum(axis=1).max() > data["exposure"][:, index].sum(axis=1).max():
             notes.append(f"{name} runs higher than it ever has, where its curve is only assumed.")
     return plan, notes
+
+
+def _require_exposure_to_follow_spend(plan: Data, data: Data) -> None:
+    """A what-if that edits only the spend of a channel with exposure would change nothing."""
+    recorded = rows_of(plan, data)
+    for index, (name, channel) in enumerate(data.columns.channels.items()):
+        spend, exposure = (data[key][recorded, index] for key in ("spend", "exposure"))
+        planned, bought = (plan[key][: len(spend), index] for key in ("spend", "exposure"))
+        if np.allclose(bought, exposure) and abs(planned.sum() - spend.sum()) > 0.001 * spend.sum():
+            raise InputError(
+                f"It changes the spend of {name!r} but not {channel.driver!r}, which is what the "
+                "model follows. Change both, or remove that column and ask for `usual` prices."
+            )
 
 
 def _absent_columns(plan: Data) -> list[str]:

@@ -1,7 +1,7 @@
 """A recommended plan, and how sure its gain is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -97,7 +97,7 @@ class Allocation(Tabular):
     def plans(self) -> Estimate:
         """The gain of this plan, and of each one named in `plans`."""
         given = {OPTIMAL: (self.spend, self.evaluation)}
-        return replace(compare(self._outcomes, self.search.request, given), health=self.health)
+        return compare(self._outcomes, self.search.request, given)
 
     def best_mix(self) -> Estimate:
         """By channel: the spend that each of some draws would choose, for the same total."""

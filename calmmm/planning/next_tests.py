@@ -47,19 +47,9 @@ def rank_tests(
     sample = with_doubt(thin(fit, min(DRAWS, affordable(2 * amounts * len(NODES)))), doubted)
     rehearsals = rehearse(sample, tests)
     decision = Decision(sample, request)
-    roi = Returns(sample).roi().draws.stack(sample=SAMPLE)
-    gains, facts = zip(
-        *(
-            decision.appraise(r, roi.sel(channel=r.candidate.channel).to_numpy())
-            for r in rehearsals
-        ),
-        strict=True,
-    )
-    table = pd.DataFrame(facts)
-    coords = {
-        "name": [r.name for r in rehearsals],
-        **{n: ("name", table[n].to_numpy()) for n in table},
-    }
+    appraisals = [decision.appraise(rehearsal) for rehearsal in rehearsals]
+    gains, table = [gain for gain, _ in appraisals], pd.DataFrame([f for _, f in appraisals])
+    coords = {name: ("name", table[name].to_numpy()) for name in table}
     draws = xr.DataArray(np.transpose(gains)[None], coords, [*SAMPLE, "name"])
     draws = draws.sortby(-draws.mean(SAMPLE))
     dates = decision.search.outcomes.window.dates
@@ -70,16 +60,9 @@ def rank_tests(
             f"History may be confounded for {', '.join(doubted)}. `roi_width_before` counts that "
             "doubt, and so is wider than the fit's own interval."
         )
-    columns = ("mean", "lower", "upper", *table)
-    return Estimate(
-        "What each test would add to the next budget",
-        fit.health,
-        draws,
-        columns,
-        rows.bars,
-        data.channels,
-        notes=notes,
-    )
+    columns = ("mean", "lower", "upper", *table.columns.drop("name"))
+    title = "What each test would add to the next budget"
+    return Estimate(title, fit.health, draws, columns, rows.bars, data.channels, notes=notes)
 
 
 class Decision:
@@ -97,28 +80,31 @@ class Decision:
         else:
             self.worth = self.spend.sum() / evaluation.outcome.mean()
             self.valuation = f"A unit of the KPI is valued at the {self.worth:.3g} that it costs."
+        self._roi = Returns(sample).roi().draws
         self._payoffs: dict[str, np.ndarray] = {}
 
-    def appraise(self, rehearsal: Rehearsal, roi: np.ndarray) -> tuple[np.ndarray, dict]:
+    def appraise(self, rehearsal: Rehearsal) -> tuple[np.ndarray, dict]:
         """The expected gain after each of many possible results, and facts about the test."""
-        measured = rehearsal.roi
+        measured, candidate = rehearsal.roi, rehearsal.candidate
+        roi = self._roi.sel(channel=candidate.channel).to_numpy().ravel()
         se = max(rehearsal.se, NARROWEST * np.subtract(*np.quantile(measured, [0.84, 0.16])) / 2)
         possible = measured + se * np.random.default_rng(0).normal(size=(20, len(measured)))
         results = np.quantile(possible, (np.arange(RESULTS) + 0.5) / RESULTS)
         weights = special.softmax(-(((results[:, None] - measured) / se) ** 2) / 2, axis=1)
-        expected = weights @ self.payoffs(rehearsal.candidate.channel)
+        expected = weights @ self.payoffs(candidate.channel)
         gains = expected.max(axis=1) - expected[:, expected.mean(axis=0).argmax()]
         outcome_change = measured.mean() * rehearsal.spend_change
         return self.worth * gains, {
+            "name": rehearsal.name,
             "cost": rehearsal.spend_change - self.worth * outcome_change,
             "spend_change": rehearsal.spend_change,
             "se": rehearsal.se,
             "roi_width_before": _widths(roi, np.ones((1, len(roi))))[0],
             "roi_width_after": _widths(roi, weights).mean(),
-            "channel": rehearsal.candidate.channel,
-            "geos": "+".join(rehearsal.candidate.geos),
-            "periods": rehearsal.candidate.periods,
-            "multiplier": rehearsal.candidate.multiplier,
+            "channel": candidate.channel,
+            "geos": "+".join(candidate.geos),
+            "periods": candidate.periods,
+            "multiplier": candidate.multiplier,
         }
 
     def payoffs(self, channel: str) -> np.ndarray:
