@@ -1,14 +1,13 @@
 """Running the compiled block for every chain: in threads on a CPU, as one batch on a GPU."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, wait
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from tqdm import tqdm
 
-from calmmm.runtime import return_freed_memory
 from calmmm.sampling.block import BLOCK_STEPS, Step, Tuning
 from calmmm.sampling.journal import Journal
 from calmmm.sampling.metric import Metric
@@ -62,12 +61,7 @@ class Chains:
 
     def _run_all(self, tuning: Tuning, seeds: np.ndarray) -> Step:
         firsts = range(0, len(self.state.position), self.batch)
-        calls = zip(firsts, seeds, strict=True)
-        runs = [self.executor.submit(self._run, first, tuning, own) for first, own in calls]
-        # The first block compiles, and that sets the peak of memory.
-        while not self.warmup_gradients and wait(runs, timeout=0.3).not_done:
-            return_freed_memory()
-        return join([run.result() for run in runs], axis=1)
+        return join(list(self.executor.map(self._run, firsts, [tuning] * len(firsts), seeds)), 1)
 
     def _run(self, first: int, tuning: Tuning, seeds: np.ndarray) -> Step:
         start, metric = select(self.state, slice(first, first + self.batch)), self.metric
