@@ -26,7 +26,7 @@ NODES = np.linspace(0, np.arcsinh(MOST_MULTIPLE / KNEE), 36)
 def _basis() -> interpolate.PPoly:
     """Each node's weight anywhere. It is zero three nodes away, where a log outcome may be vast."""
     nodes, step = np.eye(len(NODES)), NODES[1]
-    slopes = np.gradient(nodes, step, axis=0, edge_order=2)
+    slopes = np.vstack(np.gradient(nodes, step, axis=0, edge_order=2))
     slopes[2:-2] = (4 * slopes[2:-2] - (nodes[4:] - nodes[:-4]) / (4 * step)) / 3
     return interpolate.CubicHermiteSpline(NODES, nodes, slopes)
 
