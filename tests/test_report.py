@@ -86,6 +86,6 @@ def test_reports_draw_offline_with_a_clean_console(folder, width):
             )
             labels = charts[0].locator(".role-axis-label text").all_text_contents()
             assert {"=1+1", "007"} <= set(labels)
-            charts[0].locator(".role-mark > *").last.hover(force=True)
+            charts[0].locator(".role-mark > path").last.hover(force=True)
             assert "007" in page.locator("#vg-tooltip-element").inner_text()
             assert events == []
