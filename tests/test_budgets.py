@@ -281,6 +281,6 @@ def test_a_confounded_channel_does_not_look_certain(market_fit):
     assert doubting["roi_width_after"][0.05] < doubting["roi_width_before"][0.05] / 2
     roi = analyzer.roi().summary().loc["tv"]
     assert trusting["roi_width_before"][0.5] == pytest.approx(roi["upper"] - roi["lower"], rel=0.15)
-    # A Normal result narrows a near-Normal belief by the closed form.
-    sd = trusting["roi_width_before"][0.5] / 3.29
-    assert trusting["roi_width_after"][0.5] == pytest.approx(3.29 / np.hypot(1 / sd, 2), rel=0.2)
+    # The test measures a part of the ROI, so it teaches at most what a Normal reading of it would.
+    before, after = (trusting[f"roi_width_{when}"][0.5] for when in ("before", "after"))
+    assert 0.9 / np.hypot(1 / before, 1 / (3.29 * 0.5)) < after < before

@@ -38,7 +38,7 @@ def write_results(
 
 
 def write_allocation(allocation: Allocation, folder: Path) -> None:
-    write_csv(allocation.summary()[["current", "optimal"]], folder / "allocation.csv")
+    write_csv(allocation.summary()[["current", "optimal"]].round(2), folder / "allocation.csv")
     write_json(allocation.record(), folder / "optimization.json")
     allocation_page(allocation).write(folder / "optimization.html")
 

@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import altair as alt
 import jinja2
 import vl_convert
 
@@ -46,6 +45,7 @@ def _figure(result: Tabular) -> dict[str, Any]:
     """The chart's heading goes into the page, where it can wrap."""
     table, chart = result.summary(), result.chart().to_dict(validate=False)
     heading = chart.pop("title")
+    del chart["$schema"]  # The bundled Vega-Lite may be newer than Altair's, and would say so.
     short = len(table) <= LONGEST_TABLE
     return {
         "title": heading["text"],
@@ -57,6 +57,4 @@ def _figure(result: Tabular) -> dict[str, Any]:
 
 @cache
 def _libraries() -> str:
-    version = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
-    known = version.lstrip("v") in vl_convert.get_vegalite_versions()
-    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", version if known else None)
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
