@@ -13,7 +13,7 @@ from calmmm.analysis.questions import Questions
 from calmmm.charts import rows
 from calmmm.data.dataset import Data
 from calmmm.data.tables import Source
-from calmmm.design.scales import cell_mask, hidden_cells, ignored_cells
+from calmmm.design.scales import held_out_cells, hidden_cells
 from calmmm.draws import Sample
 from calmmm.errors import InputError
 from calmmm.evaluation.batches import Batch, gather, thin, thin_for
@@ -57,7 +57,7 @@ class Accuracy(Questions):
         sample, data, spec = thin(self.fit, DRAWS), self.fit.data, self.fit.spec
         groups = {
             "training": ~hidden_cells(data, spec),
-            "held out": cell_mask(data, spec.holdout) & ~ignored_cells(data, spec),
+            "held out": held_out_cells(data, spec),
         }
         if table is not None:
             plan, _ = accept_plan(table, data, usual=False)

@@ -12,6 +12,7 @@ from calmmm.charts.priors import densities
 from calmmm.charts.theme import Look
 from calmmm.data.dataset import Data
 from calmmm.design.building import build_design
+from calmmm.design.terms import recorded_priors
 from calmmm.errors import require_known
 from calmmm.health.verdict import Health
 from calmmm.priors import Prior
@@ -57,7 +58,7 @@ class Priors(Tabular):
         return led[pd.factorize(subjects.iloc[led])[0].argsort(kind="stable")]
 
     def _priors(self) -> list[Prior]:
-        return [Prior.model_validate_json(text) for text in self.terms["belief"].to_numpy()]
+        return list(recorded_priors(self.terms).values())
 
 
 def list_priors(data: Data, spec: ModelSpec | None = None) -> Priors:

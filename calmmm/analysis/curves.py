@@ -41,7 +41,7 @@ class Curves(Questions):
         if not all(0 <= multiplier < np.inf for multiplier in multipliers):
             raise InputError("`multipliers` are numbers from 0 up, where 1 is the current spend.")
         selection = Selection(data, channels, groups=groups or {}, **cells)
-        grid, is_paid = np.union1d(multipliers, [0, 1]), np.isin(data.channels, data.paid_channels)
+        grid, is_paid = np.union1d(multipliers, [0, 1]), data.is_paid
         outcomes = Rescaling(self.fit, selection.in_dates).outcomes(
             grid[:, None, None], selection.over_geos
         )

@@ -55,6 +55,16 @@ class Data:
         return [name for name, channel in self.columns.channels.items() if channel.spend]
 
     @property
+    def is_paid(self) -> np.ndarray:
+        """By channel."""
+        return np.isin(self.channels, self.paid_channels)
+
+    @property
+    def variables(self) -> np.ndarray:
+        """The treatments and then the controls, by date, variable and geo."""
+        return np.concatenate([self["treatments"], self["controls"]], axis=1)
+
+    @property
     def is_national(self) -> bool:
         return len(self.geos) == 1
 

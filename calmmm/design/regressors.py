@@ -37,7 +37,7 @@ def find_regressors(
 ) -> list[Regressor]:
     """All of them, those that vary by geo first."""
     names = [*data.columns.treatments, *data["control"].tolist()]
-    columns = np.concatenate([data["treatments"], data["controls"]], axis=1).swapaxes(0, 1)
+    columns = data.variables.swapaxes(0, 1)
     regressors = [
         *(_variable(data, spec, scales, *pair) for pair in zip(names, columns, strict=True)),
         *(_event(data, spec, scales, name, names) for name in spec.events),

@@ -62,6 +62,11 @@ def hidden_cells(data: Data, spec: ModelSpec) -> np.ndarray:
     return held_out | ignored_cells(data, spec)
 
 
+def held_out_cells(data: Data, spec: ModelSpec) -> np.ndarray:
+    """The hidden cells whose KPI is scored."""
+    return hidden_cells(data, spec) & ~ignored_cells(data, spec)
+
+
 def ignored_cells(data: Data, spec: ModelSpec) -> np.ndarray:
     """The hidden cells whose KPI is not even scored."""
     with located("leave_out"):

@@ -17,6 +17,7 @@ from calmmm.design.lift_tests import LiftTest
 from calmmm.design.regressors import Regressor
 from calmmm.design.scales import Scales
 from calmmm.design.strengths import Strength
+from calmmm.priors import Prior
 
 
 def record_terms(
@@ -65,6 +66,12 @@ def record_terms(
 
 def recorded_curves(terms: xr.Dataset) -> tuple[Curve, ...]:
     return tuple(Curve(**json.loads(text)) for text in terms["curve"].to_numpy())
+
+
+def recorded_priors(terms: xr.Dataset) -> dict[str, Prior]:
+    """By label, such as `strength[tv]`, in the order of the draws."""
+    beliefs = terms["belief"].to_series()
+    return {label: Prior.model_validate_json(text) for label, text in beliefs.items()}
 
 
 def _text(labels: list[str]) -> np.ndarray:

@@ -113,6 +113,6 @@ def _regressors(sample: Sample, table: Data) -> xr.DataArray:
 
 
 def _raw_regressors(sample: Sample, data: Data) -> dict[str, np.ndarray]:
-    columns = np.concatenate([data["treatments"], data["controls"]], axis=1).swapaxes(0, 1)
+    columns = data.variables.swapaxes(0, 1)
     events = {name: event_days(data, days) for name, days in sample.spec.events.items()}
     return dict(zip([*data["treatment"], *data["control"]], columns, strict=True)) | events

@@ -85,8 +85,7 @@ def continue_table(data: Data, length: int, plan: Data | None = None) -> Data:
             name: plan[name] for name in ("frequency", "revenue_per_kpi", "treatments", "controls")
         }
         given["kpi"] = np.where(plan.unobserved, np.nan, plan["kpi"])
-        is_paid = np.isin(data.channels, data.paid_channels)[:, None]
-        bought = np.where(is_paid, plan["spend"] / price, np.nan)
+        bought = np.where(data.is_paid[:, None], plan["spend"] / price, np.nan)
         given["exposure"] = np.where(np.isnan(plan["exposure"]), bought, plan["exposure"])
         given["spend"] = np.where(np.isnan(plan["spend"]), plan["exposure"] * price, plan["spend"])
         for name, values in given.items():

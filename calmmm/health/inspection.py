@@ -108,7 +108,7 @@ class _Movements:
 
     def checks(self) -> list[Check]:
         names = self.data.channels
-        controls = np.concatenate([self.data["treatments"], self.data["controls"]], axis=1)
+        controls = self.data.variables
         controls = self._centered(controls / self._usual(controls))
         correlation = np.corrcoef(self.media.T).reshape(len(names), -1)
         pairs = {
@@ -217,7 +217,7 @@ def _check_kpi_outliers(data: Data, spec: ModelSpec, seen: np.ndarray) -> Check:
     residual = (kpi - kpi.rolling(5, center=True, min_periods=1).median()).abs()
     # A robust sd of the steps between periods, floored for a KPI of small counts.
     noise = np.maximum(1.48 * kpi.diff().abs().median(), kpi.diff().abs().mean() / 2) / np.sqrt(2)
-    others = np.concatenate([data["treatments"], data["controls"]], axis=1)
+    others = data.variables
     explained = (np.abs(others - others.mean(axis=0)) > 3 * others.std(axis=0) + 1e-9).any(axis=1)
     explained |= event_days(data, sum(spec.events.values(), ())) > 0
     scores = np.nan_to_num((residual / noise).to_numpy() * ~explained)

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
+from calmmm.design.terms import recorded_priors
 from calmmm.draws import Sample
 from calmmm.health.verdict import Check, judge
 from calmmm.priors import Prior
@@ -17,20 +18,18 @@ INSEPARABLE = -0.6
 
 
 def check_channels(sample: Sample) -> list[Check]:
-    strengths = {name: _strength(sample, name) for name in sample.data.channels}
+    priors, stated = recorded_priors(sample.terms), sample.draws["stated"]
+    # By channel: the prior that sets its size, and the draws of that quantity.
+    labels = {name: f"strength[{name}]" for name in sample.data.channels}
+    strengths = {
+        n: (priors[at], stated.sel(prior=at).to_numpy().ravel()) for n, at in labels.items()
+    }
     return [
         *([_implausible_roi(sample)] if sample.data.has_revenue else []),
         _against_prior(strengths),
         _still_prior(strengths),
         _inseparable(sample),
     ]
-
-
-def _strength(sample: Sample, channel: str) -> tuple[Prior, np.ndarray]:
-    """The prior that sets a channel's size, and the draws of its quantity."""
-    label = f"strength[{channel}]"
-    prior = Prior.model_validate_json(sample.terms["belief"].sel(prior=label).item())
-    return prior, sample.draws["stated"].sel(prior=label).to_numpy().ravel()
 
 
 def _implausible_roi(sample: Sample) -> Check:

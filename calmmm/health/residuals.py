@@ -3,7 +3,7 @@
 import numpy as np
 
 from calmmm.data.dataset import place
-from calmmm.design.scales import cell_mask, hidden_cells, ignored_cells
+from calmmm.design.scales import held_out_cells, hidden_cells
 from calmmm.draws import Sample
 from calmmm.evaluation.batches import average, gather, thin
 from calmmm.evaluation.patterns import LARGEST, PATTERNS, RUNS, YEARLY, patterns
@@ -70,7 +70,7 @@ def _poor_fit(sample: Sample, error: np.ndarray, seen: np.ndarray) -> Check:
 
 
 def _held_out(sample: Sample, error: np.ndarray, seen: np.ndarray) -> list[Check]:
-    scored = cell_mask(sample.data, sample.spec.holdout) & ~ignored_cells(sample.data, sample.spec)
+    scored = held_out_cells(sample.data, sample.spec)
     if not scored.any():
         return []
     ratio = np.mean(np.abs(error / np.abs(error).mean(axis=0, where=seen)), where=scored)

@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from calmmm.design.terms import recorded_priors
 from calmmm.errors import InputError
-from calmmm.priors import Prior
 from calmmm.results import Fit
 
 SQLITE = "sqlite:///"
@@ -70,8 +70,7 @@ def _parameters(fit: Fit) -> dict[str, str]:
     spec = fit.spec.model_dump(mode="json", exclude_defaults=True)
     run = fit.run.model_dump(include={"seed", "chains", "draws", "device", "data_hash", "versions"})
     parameters = {f"spec.{field}": json.dumps(value) for field, value in spec.items()}
-    for name, belief in fit.terms["belief"].to_series().items():
-        prior = Prior.model_validate_json(belief)
+    for name, prior in recorded_priors(fit.terms).items():
         parameters[_key("prior", name)] = f"{prior}; source: {prior.source or 'the user'}"
     return parameters | {name: str(value) for name, value in run.items()}
 

@@ -64,15 +64,14 @@ def usual_candidates(data: Data) -> list[Candidate]:
 
 
 def rehearse(sample: Sample, candidates: list[Candidate]) -> list[Rehearsal]:
-    data = sample.data
+    data, usual = sample.data, _usual_spend(sample.data)
     if not candidates:
         raise InputError("Give at least one candidate, or leave the argument out.")
     for number, candidate in enumerate(candidates, 1):
         with located(f"Candidate {number}"):
             require_known("paid channel", [candidate.channel], data.paid_channels)
-            if not _usual_spend(data)[data.channels.index(candidate.channel)] @ geo_mask(
-                data.geos, candidate.geos
-            ):
+            treated = geo_mask(data.geos, candidate.geos)
+            if not usual[data.channels.index(candidate.channel)] @ treated:
                 raise InputError("The channel never ran in these geos. Choose others.")
             if candidate.periods > year_length(data):
                 raise InputError("A test may run for up to a year. Lower `periods`.")
@@ -95,7 +94,7 @@ def _of_one_length(sample: Sample, candidates: list[Candidate]) -> list[Rehearsa
     table = continue_table(data, known + periods + round(TAIL_DAYS / data.calendar.days))
     running = np.isin(range(len(table.dates)), range(known, known + periods))
     usual, arrays = _usual_spend(data), table.arrays.copy(deep=True)
-    is_paid = np.isin(data.channels, data.paid_channels)
+    is_paid = data.is_paid
     arrays["exposure"].to_numpy()[np.ix_(running, is_paid)] = (usual / usual_price(data))[is_paid]
     future = with_expected_kpi(sample, replace(table, arrays=arrays))
     predictor, rescaling = Predictor(future), Rescaling(future, running)

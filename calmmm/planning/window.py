@@ -109,17 +109,17 @@ class Window:
 
     def collect(self, cells: np.ndarray) -> np.ndarray:
         """From (..., channel, geo) to totals for each amount of money."""
-        paid = cells[..., self._is_paid, :]
+        paid = cells[..., self.table.is_paid, :]
         return paid.reshape(*paid.shape[:-2], -1) if self.by_geo else paid.sum(axis=-1)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """From a value for each amount of money to (channel, geo), with zero for organic media."""
         cells = np.zeros(self.table["spend"].shape[1:])
-        cells[self._is_paid] = values.reshape(self._is_paid.sum(), -1)
+        cells[self.table.is_paid] = values.reshape(self.table.is_paid.sum(), -1)
         return cells
 
     def by_channel(self, values: np.ndarray) -> np.ndarray:
-        return values.reshape(*values.shape[:-1], self._is_paid.sum(), -1).sum(axis=-1)
+        return values.reshape(*values.shape[:-1], self.table.is_paid.sum(), -1).sum(axis=-1)
 
     def assumptions(self) -> list[str]:
         is_future = self.dates[-1] > self.history.dates[-1]
@@ -132,10 +132,6 @@ class Window:
         )
         prices = ", ".join(f"{name} x{price:g}" for name, price in self.scope.prices.items())
         return [future] * is_future + [f"Media prices are changed: {prices}."] * bool(prices)
-
-    @property
-    def _is_paid(self) -> np.ndarray:
-        return np.isin(self.table.channels, self.table.paid_channels)
 
 
 def find_window(data: Data, scope: Scope, lags: int) -> Window:

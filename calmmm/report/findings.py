@@ -82,10 +82,6 @@ def _range(draws: xr.DataArray) -> str:
 
 
 def _chance(probability: float) -> str:
-    return (
-        "over 99%"
-        if probability > 0.99
-        else "under 1%"
-        if probability < 0.01
-        else f"{probability:.0%}"
-    )
+    if probability > 0.99:
+        return "over 99%"
+    return "under 1%" if probability < 0.01 else f"{probability:.0%}"

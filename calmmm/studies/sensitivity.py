@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from calmmm.design.scales import hidden_cells
+from calmmm.design.terms import recorded_priors
 from calmmm.errors import InputError, located, require_known
 from calmmm.priors import Prior
 from calmmm.results import Fit
@@ -80,8 +81,8 @@ def _strength_prior(fit: Fit, channel: str) -> tuple[str, Prior] | None:
     """The user's or the default, with its quantity. None if it is on a test's own ROI."""
     if stated := fit.spec.strength_prior(channel):
         return stated
-    recorded = fit.terms.sel(prior=f"strength[{channel}]")
-    quantity, prior = recorded["quantity"].item(), recorded["belief"].item()
+    label = f"strength[{channel}]"
+    quantity = fit.terms["quantity"].sel(prior=label).item()
     if quantity.startswith("ROI in test"):
         return None
-    return "roi" if quantity == "ROI" else "coefficient", Prior.model_validate_json(prior)
+    return "roi" if quantity == "ROI" else "coefficient", recorded_priors(fit.terms)[label]
