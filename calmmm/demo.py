@@ -1,5 +1,6 @@
 """The bundled example: a simulated market, written as the files that a user would bring."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -19,11 +20,10 @@ def write_demo(folder: Path) -> tuple[Path, pd.Series]:
         "model": {"experiments": "lift_tests.csv"},
         "sampling": {"seed": 1},
     }
+    as_csv = partial(pd.DataFrame.to_csv, index=False, float_format="%.3f", lineterminator="\n")
     files = {
-        "weekly.csv": market.table.to_csv(index=False, float_format="%.3f", lineterminator="\n"),
-        "lift_tests.csv": pd.DataFrame([test]).to_csv(
-            index=False, float_format="%.3f", lineterminator="\n"
-        ),
+        "weekly.csv": as_csv(market.table),
+        "lift_tests.csv": as_csv(pd.DataFrame([test])),
         "true_roi.csv": market.true_roi.round(4).to_csv(index_label="channel", lineterminator="\n"),
         "config.yaml": yaml.safe_dump(config, sort_keys=False),
     }

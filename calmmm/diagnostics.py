@@ -9,12 +9,10 @@ import xarray as xr
 from arviz_stats.base import array_stats
 from scipy import special
 
-from calmmm.errors import InputError
+from calmmm.errors import InputError, require_package
 
 
-def _across_chains(
-    statistic: Callable[[np.ndarray], np.ndarray], draws: xr.DataArray
-) -> xr.DataArray:
+def _across_chains(statistic: Callable, draws: xr.DataArray) -> xr.DataArray:
     with np.errstate(all="ignore"):  # Chains that never move give NaN, which fails every check.
         return xr.apply_ufunc(statistic, draws, input_core_dims=[["chain", "draw"]])
 
@@ -26,10 +24,9 @@ tail_ess = partial(_across_chains, partial(array_stats.ess, method="tail", prob=
 
 def as_inference_data(groups: dict[str, Any]) -> Any:
     """What ArviZ's functions take, which changed in its version 1."""
-    try:
-        import arviz
-    except ImportError:
-        raise InputError("This needs ArviZ. Run `pip install arviz`.") from None
+    require_package("arviz", "This")
+    import arviz
+
     is_old = arviz.__version__.startswith("0.")
     return arviz.InferenceData(**groups) if is_old else xr.DataTree.from_dict(groups)
 

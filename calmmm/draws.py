@@ -1,27 +1,66 @@
 """Draws of a model's parameters, with all that is needed to read them."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, TypeVar
 
+import numpy as np
 import xarray as xr
 
-from calmmm.data.dataset import Data, make_read_only
-from calmmm.design.lift_tests import split_names
+from calmmm.data.dataset import make_read_only
+from calmmm.data.names import split_names
+from calmmm.design.case import Case
+from calmmm.design.curves import Curve
 from calmmm.design.regressors import BIAS
-from calmmm.spec import ModelSpec
+
+SAMPLE = ["chain", "draw"]
+AnySample = TypeVar("AnySample", bound="Sample")
+# A result holds at most this many numbers, unless that would leave it too few draws.
+RESULT_VALUES, FEWEST_DRAWS = 5_000_000, 250
+
+
+def affordable(values: int) -> int:
+    """How many draws a result can hold that has this many values for each."""
+    return max(RESULT_VALUES // values, FEWEST_DRAWS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sample:
+class Sample(Case):
     """Draws from a prior or a posterior. docs/config.md describes `terms` and `draws`."""
 
-    data: Data
-    spec: ModelSpec
     terms: xr.Dataset
     draws: xr.Dataset
 
     def __post_init__(self) -> None:
         make_read_only(self.terms)
         make_read_only(self.draws)
+
+    @cached_property
+    def lags(self) -> int:
+        return self.terms["lags"].item()
+
+    @property
+    def curves(self) -> tuple[Curve, ...]:
+        return tuple(Curve(**json.loads(text)) for text in self.terms["curve"].to_numpy())
+
+    @property
+    def count(self) -> int:
+        return self.draws.sizes["chain"] * self.draws.sizes["draw"]
+
+    @property
+    def flat(self) -> dict[str, np.ndarray]:
+        """Each variable with the draw first. `number` counts draws through the chains."""
+        count = self.count
+        flat = {str(n): a.to_numpy().reshape(count, *a.shape[2:]) for n, a in self.draws.items()}
+        return flat | {"number": np.arange(count)}
+
+    def by_chain(self, flat: np.ndarray) -> np.ndarray:
+        return flat.reshape(self.draws.sizes["chain"], -1, *flat.shape[1:])
+
+    def thin(self, draws: int) -> Self:
+        """At least this many evenly spaced draws, or all if there are too few."""
+        return replace(self, draws=self.draws.thin(draw=max(self.count // draws, 1)))
 
     @property
     def roi(self) -> xr.DataArray:

@@ -1,8 +1,13 @@
-"""What calmmm raises and warns of."""
+"""What calmmm raises, warns of and logs."""
 
 import difflib
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
+
+logger = logging.getLogger("calmmm")
+note = logger.warning
 
 
 class InputError(ValueError):
@@ -23,8 +28,7 @@ def require_known(kind: str, names: Iterable[str], known: Iterable[str]) -> None
         if nearest := difflib.get_close_matches(str(name).casefold(), by_case, n=1):
             remedy = f"Did you mean {by_case[nearest[0]]!r}?"
         elif choices:
-            more = ", ..." if len(choices) > 20 else "."
-            remedy = f"Use one of: {', '.join(map(repr, choices[:20]))}{more}"
+            remedy = f"Use one of: {listed(map(repr, choices), 20)}."
         else:
             remedy = "There are none to choose from: remove it."
         raise InputError(f"Unknown {kind} {name!r}. {remedy}")
@@ -37,3 +41,13 @@ def located(place: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if texts[most:] else "")
+
+
+def require_package(name: str, purpose: str) -> None:
+    if find_spec(name) is None:
+        raise InputError(f"{purpose} needs another package. Run `pip install {name}`.")

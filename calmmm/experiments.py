@@ -2,17 +2,16 @@
 
 import datetime
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import pandas as pd
-import pydantic
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from scipy import special
 
 from calmmm.data.amounts import DASH, as_numbers
+from calmmm.data.columns import Format
+from calmmm.data.dataset import refuse
 from calmmm.data.dates import as_dates
-from calmmm.data.layout import Format
-from calmmm.data.messages import refuse
 from calmmm.data.names import fold, select, tidy
 from calmmm.data.tables import TEXT, Source, describe, open_table
 from calmmm.errors import InputError, located, require_known
@@ -23,15 +22,19 @@ WORDS, DATES = ["name", "channel", "geos", "method"], ["start", "end", "measured
 IGNORED = "$|unnamed|note|comment|remark|description"
 
 
+def _joined(names: object) -> object:
+    return "+".join(map(str, names)) if isinstance(names, list | tuple) else names
+
+
 class Experiment(Frozen):
     """One lift test. The fields are the columns of a lift-test table: see docs/experiments.md."""
 
     name: str | None = None
-    channel: str
+    channel: Annotated[str, BeforeValidator(_joined)]
     start: Day
     end: Day
     measured_until: Day | None = None
-    geos: str | None = None
+    geos: Annotated[str | None, BeforeValidator(_joined)] = None
     share: float | None = Field(None, gt=0, le=1)
     method: Literal["geo", "time", "user"] | None = None
     spend_change: float | None = None
@@ -45,13 +48,7 @@ class Experiment(Frozen):
     level: float | None = None
     se_factor: float = Field(1.0, gt=0)
 
-    @pydantic.field_validator("channel", "geos", mode="before")
-    @classmethod
-    def _join(cls, names: object) -> object:
-        return "+".join(map(str, names)) if isinstance(names, list | tuple) else names
-
-    @pydantic.model_validator(mode="after")
-    def _check_design(self) -> Self:
+    def _check(self) -> None:
         if not self.start <= self.end <= self.last_day:
             raise InputError("The dates must run in the order `start`, `end`, `measured_until`.")
         if self.spend_change == 0:
@@ -59,15 +56,10 @@ class Experiment(Frozen):
                 "`spend_change` is zero, and a test with no change in spend has no ROI. "
                 "Give the change, or leave it empty for a holdback of all the recorded spend."
             )
-        return self
-
-    @pydantic.model_validator(mode="after")
-    def _check_result(self) -> Self:
         if sum(getattr(self, name) is not None for name in RESULTS) != 1:
             raise InputError(f"Give exactly one result: {', '.join(RESULTS)}.")
-        if self.cost_per_kpi is not None and any(
-            cost is not None and cost <= 0 for cost in (self.cost_per_kpi, self.lower)
-        ):
+        costs = [cost for cost in (self.cost_per_kpi, self.lower) if cost is not None]
+        if self.cost_per_kpi is not None and min(costs) <= 0:
             raise InputError("A `cost_per_kpi` that reaches zero has no inverse. Give the `lift`.")
         if self.se is not None:
             if self.lower is not None or self.upper is not None:
@@ -80,7 +72,6 @@ class Experiment(Frozen):
             raise InputError("An interval needs its `level`, as a fraction such as 0.9.")
         elif not self.lower < self.result < self.upper:
             raise InputError("The result must lie between `lower` and `upper`, in the same unit.")
-        return self
 
     @property
     def last_day(self) -> datetime.date:
@@ -111,8 +102,8 @@ def read_experiments(source: Source, **form: Any) -> tuple[Experiment, ...]:
 
     The keywords are the fields of `Format`: `sheet`, `encoding`, `decimal` and `date_order`.
     """
+    experiments = []
     with located(describe(source)):
-        experiments = []
         for row, cells in _read_fields(source, Format(**form)).iterrows():
             with located(f"row {row}"):
                 experiments.append(Experiment(**{"name": f"row {row}", **cells.dropna().to_dict()}))

@@ -13,21 +13,19 @@ import xarray as xr
 
 from calmmm import warm_start
 from calmmm.data.dataset import Data
+from calmmm.design.arrays import count_coordinates
 from calmmm.design.building import Design, build_design
 from calmmm.draws import Sample
 from calmmm.errors import HealthWarning, InputError
 from calmmm.health.convergence import check_convergence, more_draws_would_help
 from calmmm.health.evidence import check_prior_baseline
 from calmmm.health.verdict import Health
-from calmmm.results import CheckedSample, Fit, Run, load
+from calmmm.results import CheckedSample, Fit, Run, load_last_good
 from calmmm.sampling.settings import FIRST_DRAWS, FURTHER_DRAWS, Sampling, affordable_draws
-from calmmm.spec import ModelSpec
-from calmmm.storage import last_good_or_latest
+from calmmm.spec import DEFAULT_SPEC, ModelSpec
 
 if TYPE_CHECKING:
     from calmmm.model.joint import Model
-
-DEFAULT_SPEC = ModelSpec()
 
 
 def fit(
@@ -46,7 +44,7 @@ def fit(
     """
     settings = Sampling(**sampling)
     if previous is not None and not isinstance(previous, Fit):
-        previous = load(last_good_or_latest(previous))
+        previous = load_last_good(previous)
     result = fit_from(data, spec, settings, previous.warm_start if previous else None, checkpoint)
     _warn_of(result.health)
     return result
@@ -141,12 +139,9 @@ def refit_without_experiments(original: Fit) -> Fit:
 def _numbers_in_a_draw(design: Design) -> int:
     """Roughly: the position and its gradient, and what is derived by geo and by date."""
     arrays, sizes = design.arrays, design.terms.sizes
-    deviations = sum(array.size for array in arrays.information.values())
-    coordinates = sizes["prior"] + deviations + len(arrays.latent_cells)
     by_geo = sizes["channel"] + sizes["regressor"] + 2
-    return (
-        2 * coordinates + by_geo * sizes["geo"] + (1 + len(arrays.baseline.bases)) * sizes["date"]
-    )
+    by_date = 1 + len(arrays.baseline.bases)
+    return 2 * count_coordinates(arrays) + by_geo * sizes["geo"] + by_date * sizes["date"]
 
 
 def _source_hash() -> str:
@@ -156,5 +151,5 @@ def _source_hash() -> str:
 
 
 def _warn_of(health: Health) -> None:
-    if any(check.status != "pass" for check in health.checks):
+    if health.having("warn", "fail"):
         warnings.warn(str(health), HealthWarning, stacklevel=3)

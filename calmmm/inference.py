@@ -8,13 +8,14 @@ import numpy as np
 import xarray as xr
 
 from calmmm import warm_start
-from calmmm.design.arrays import Arrays, Structure
+from calmmm.batches import map_draws, over_draws
+from calmmm.design.arrays import Arrays, Structure, count_coordinates
 from calmmm.design.building import Design
-from calmmm.model.coordinates import completed_kpi, count_coordinates, log_density, to_parameters
+from calmmm.model.coordinates import completed_kpi, log_density, to_parameters
 from calmmm.model.joint import Model
 from calmmm.model.outputs import DIMENSIONS, outputs
 from calmmm.model.quantiles import at_scores
-from calmmm.runtime import as_tensors, compiled, find_device, map_draws, over_draws, run_on, tf, tfp
+from calmmm.runtime import as_tensors, compiled, find_device, run_on, tf, tfp
 from calmmm.sampling.block import Step, run_block
 from calmmm.sampling.journal import Journal
 from calmmm.sampling.memory import Memory
@@ -48,9 +49,8 @@ def posterior_rounds(
     """All draws so far, after each round of sampling."""
     device, size = find_device(settings.device), count_coordinates(design.arrays)
     arrays = run_on(device, as_tensors, design.arrays)
-    block, expand = (
-        partial(run_on, device, program, arrays) for program in _posterior_programs(*_key(design))
-    )
+    programs = _posterior_programs(*_key(design))
+    block, expand = (partial(run_on, device, program, arrays) for program in programs)
     random, cells = np.random.default_rng([settings.seed, 1]), sum(design.arrays.kpi.shape)
 
     def expanded(positions: np.ndarray) -> Outputs:
@@ -118,9 +118,7 @@ def _prior_program(structure: Structure, _shapes: tuple) -> Callable:
 def _label(design: Design, values: Outputs) -> xr.Dataset:
     """Draws by (chain, draw, ...), in the units of the KPI or of its log."""
     terms, scores = design.terms, np.moveaxis(values.pop("scores"), -1, 0)
-    stated = [
-        a.prior.at_scores(score) for a, score in zip(design.assumptions, scores, strict=False)
-    ]
+    stated = [each.prior.at_scores(scores[index]) for index, each in enumerate(design.assumptions)]
     draws = xr.Dataset(
         {n: (("chain", "draw", *DIMENSIONS.get(n, ["channel"])), a) for n, a in values.items()},
         coords=terms.coords,
@@ -129,7 +127,7 @@ def _label(design: Design, values: Outputs) -> xr.Dataset:
         if "geo" in array.dims:
             center = terms["kpi_center"] if name in ("intercept", "kpi") else 0
             draws[name] = array * terms["kpi_scale"] + center
-    if "kpi" in draws and design.structure.log_outcome:
+    if "kpi" in draws and design.is_log:
         draws["kpi"] = np.exp(draws["kpi"])
     return draws
 

@@ -11,13 +11,12 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
-from pydantic import Field, FiniteFloat
+from pydantic import BeforeValidator, Field, FiniteFloat
 from scipy import interpolate, special, stats
 
 from calmmm.errors import InputError, require_known
-from calmmm.validation import Frozen, plain_errors
+from calmmm.validation import Frozen, Positive, given, plain_errors
 
-Positive = Annotated[FiniteFloat, Field(gt=0)]
 Level = Annotated[float, Field(gt=0, lt=1)]
 
 _TABLE_SCORES = np.linspace(-6, 6, 193)
@@ -31,6 +30,8 @@ _FAMILIES: dict[str, Callable[..., Any]] = {
     "StudentT": stats.t,
     "Quantiles": lambda *values: _Quantiles(np.array(values)),
 }
+_BUILDERS: dict[str, Callable[..., "Prior"]] = {}
+_IMPLIED_BY = {"sd": "log_normal", "lower": "interval", "upper": "interval", "estimates": "pool"}
 
 
 class Prior(Frozen):
@@ -44,17 +45,14 @@ class Prior(Frozen):
     measurements: tuple[tuple[float, float], ...] = ()
     """The mean and SE of each experiment behind the prior."""
 
-    @pydantic.model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check(self) -> None:
         require_known("family", [self.family], _FAMILIES)
         if not self._truncation()[2] > 1e-6:
             raise InputError(f"The bounds leave next to nothing of {self}. Widen one or the other.")
-        return self
 
     def bounded(self, at_least: float | None = None, at_most: float | None = None) -> Self:
         """The same belief, cut off at hard bounds."""
-        bounds = {"at_least": at_least, "at_most": at_most}
-        return self.replace(**{name: bound for name, bound in bounds.items() if bound is not None})
+        return self.replace(**given({"at_least": at_least, "at_most": at_most}))
 
     def scaled(self, unit: float) -> Self:
         """The same belief about the quantity multiplied by a positive `unit`."""
@@ -74,13 +72,11 @@ class Prior(Frozen):
         below, above, mass = self._truncation()
         distribution, tail = self._distribution(), special.ndtr(-np.abs(scores)) * mass
         # Each half is counted from its own end, where the probabilities are precise.
-        values = np.where(
-            scores < 0, distribution.ppf(below + tail), distribution.isf(above + tail)
-        )
+        lower, upper = distribution.ppf(below + tail), distribution.isf(above + tail)
+        values = np.where(scores < 0, lower, upper)
         # SciPy gives up on some tails far below 1e-100, where the value is the end of the range.
         ends = np.where(scores < 0, distribution.ppf(0), distribution.isf(0))
-        values = np.where(np.isnan(values), ends, values)
-        return np.clip(values, *self._bounds())
+        return np.clip(np.where(np.isnan(values), ends, values), *self._bounds())
 
     def quantile(self, probability: float | Sequence[float]) -> np.ndarray:
         return self.at_scores(special.ndtri(probability))
@@ -113,10 +109,8 @@ class Prior(Frozen):
     def __str__(self) -> str:
         shown = () if self.family == "Quantiles" else self.parameters
         text = f"{self.family}({', '.join(f'{value:.3g}' for value in shown)})"
-        bounds = {"at least": self.at_least, "at most": self.at_most}
-        return text + "".join(
-            f", {k} {bound:g}" for k, bound in bounds.items() if bound is not None
-        )
+        bounds = given({"at least": self.at_least, "at most": self.at_most})
+        return text + "".join(f", {side} {bound:g}" for side, bound in bounds.items())
 
 
 class _Quantiles:
@@ -139,11 +133,14 @@ class _Quantiles:
         return 1 - self.cdf(value)
 
 
-def _checked(build: Callable[..., Prior]) -> Callable[..., Prior]:
-    return plain_errors()(pydantic.validate_call(build))
+def _builder(build: Callable[..., Prior]) -> Callable[..., Prior]:
+    """Checks a function's arguments, and lets a config name it as a `distribution`."""
+    name = build.__name__.removeprefix("from_")
+    _BUILDERS[name] = plain_errors()(pydantic.validate_call(build))
+    return _BUILDERS[name]
 
 
-@_checked
+@_builder
 def log_normal(mean: Positive, sd: Positive, source: str = "") -> Prior:
     """A positive quantity with this mean and standard deviation."""
     variance = math.log1p((sd / mean) ** 2)
@@ -151,7 +148,7 @@ def log_normal(mean: Positive, sd: Positive, source: str = "") -> Prior:
     return Prior(family="LogNormal", parameters=parameters, source=source)
 
 
-@_checked
+@_builder
 def from_experiment(mean: FiniteFloat, se: Positive, source: str = "experiment") -> Prior:
     """The LogNormal whose own mean and standard deviation are an experiment's mean and SE."""
     if mean <= 0:
@@ -162,7 +159,7 @@ def from_experiment(mean: FiniteFloat, se: Positive, source: str = "experiment")
     return log_normal(mean, se, source).replace(measurements=[(mean, se)])
 
 
-@_checked
+@_builder
 def from_interval(lower: Positive, upper: Positive, level: Level, source: str = "") -> Prior:
     """The LogNormal that lies from `lower` to `upper` with probability `level`."""
     _require_rising(lower, upper)
@@ -170,17 +167,17 @@ def from_interval(lower: Positive, upper: Positive, level: Level, source: str = 
     return Prior(family="LogNormal", parameters=(math.log(lower * upper) / 2, sigma), source=source)
 
 
-@_checked
+@_builder
 def normal(mean: FiniteFloat, sd: Positive, source: str = "") -> Prior:
     return Prior(family="Normal", parameters=(mean, sd), source=source)
 
 
-@_checked
+@_builder
 def half_normal(scale: Positive, source: str = "") -> Prior:
     return Prior(family="HalfNormal", parameters=(scale,), source=source)
 
 
-@_checked
+@_builder
 def uniform(lower: FiniteFloat, upper: FiniteFloat, source: str = "") -> Prior:
     _require_rising(lower, upper)
     return Prior(family="Uniform", parameters=(lower, upper), source=source)
@@ -218,10 +215,10 @@ def as_prior(value: object) -> Prior:
     return _BUILDERS[name](**arguments).bounded(**bounds)
 
 
-AnyPrior = Annotated[Prior, pydantic.BeforeValidator(as_prior)]
+AnyPrior = Annotated[Prior, BeforeValidator(as_prior)]
 
 
-@_checked
+@_builder
 def pool(
     estimates: Annotated[list[AnyPrior], Field(min_length=1)],
     weights: list[Positive] | None = None,
@@ -237,10 +234,9 @@ def pool(
     positive = all(estimate.quantile(1e-9) > 0 for estimate in estimates)
 
     def moment(power: int) -> float:
-        def term(values: np.ndarray) -> np.ndarray:
-            return (np.log(np.maximum(values, 1e-300)) if positive else values) ** power
-
-        return float(np.average([estimate.expect(term) for estimate in estimates], weights=weights))
+        scale = (lambda values: np.log(values.clip(min=1e-300))) if positive else np.asarray
+        moments = [each.expect(lambda values: scale(values) ** power) for each in estimates]
+        return float(np.average(moments, weights=weights))
 
     sources = "; ".join(estimate.source or str(estimate) for estimate in estimates)
     return Prior(
@@ -251,15 +247,3 @@ def pool(
         source=source or f"pooled from {sources}",
         measurements=[result for estimate in estimates for result in estimate.measurements],
     )
-
-
-_BUILDERS = {
-    "experiment": from_experiment,
-    "interval": from_interval,
-    "log_normal": log_normal,
-    "normal": normal,
-    "half_normal": half_normal,
-    "uniform": uniform,
-    "pool": pool,
-}
-_IMPLIED_BY = {"sd": "log_normal", "lower": "interval", "upper": "interval", "estimates": "pool"}

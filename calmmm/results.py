@@ -1,18 +1,23 @@
-"""What `fit` and `sample_prior` return."""
+"""What `fit` and `sample_prior` return, and the `model.nc` file that keeps a fit."""
 
 import html
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import xarray as xr
 
-from calmmm import storage
 from calmmm.data.columns import Columns
 from calmmm.data.dataset import Data
 from calmmm.draws import Sample
+from calmmm.errors import InputError, located
+from calmmm.files import write_whole
 from calmmm.health.verdict import Health
 from calmmm.spec import ModelSpec
 from calmmm.validation import Frozen
+
+FORMAT_VERSION = 2
+MODEL_FILE, LAST_GOOD = "model.nc", "last_good"
 
 
 class Run(Frozen):
@@ -29,8 +34,7 @@ class Run(Frozen):
     draws: int
     versions: dict[str, str]
     data_hash: str
-    inputs_hash: str | None = None
-    """Of the data, the spec and the sampling settings."""
+    inputs_hash: str | None = None  # Of the data, the spec and the sampling settings.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,32 +66,56 @@ class Fit(CheckedSample):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one netCDF file, from which `load` gives this fit back."""
-        arrays = {
+        records: dict = {"spec": self.spec, "health": self.health, "run": self.run}
+        records["columns"] = self.data.columns
+        texts = {name: record.model_dump_json() for name, record in records.items()}
+        groups = {
+            "/": xr.Dataset(attrs={"format": "calmmm", "format_version": FORMAT_VERSION, **texts}),
             "data": self.data.arrays,
             "terms": self.terms,
             "posterior": self.draws,
             "sample_stats": self.statistics,
             "warm_start": self.warm_start,
         }
-        records = {
-            "columns": self.data.columns,
-            "spec": self.spec,
-            "health": self.health,
-            "run": self.run,
-        }
-        storage.write(path, arrays, {name: r.model_dump_json() for name, r in records.items()})
+        # By way of memory, because HDF5 does not recover from a full disk.
+        write_whole(Path(path), xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf"))
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Open a fit that `Fit.save` wrote, or the latest in a folder that `calmmm fit` wrote."""
-    with storage.read(path) as (arrays, records):
-        return Fit(
-            data=Data(Columns.model_validate_json(records["columns"]), arrays["data"]),
-            spec=ModelSpec.model_validate_json(records["spec"]),
-            terms=arrays["terms"],
-            draws=arrays["posterior"],
-            health=Health.model_validate_json(records["health"]),
-            statistics=arrays["sample_stats"],
-            run=Run.model_validate_json(records["run"]),
-            warm_start=arrays.get("warm_start", xr.Dataset()),
-        )
+    path = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+    with located(path):
+        if not path.is_file():
+            raise InputError("There is no such file. Give a `model.nc`, or a fit's output folder.")
+        try:
+            with xr.open_datatree(path, engine="h5netcdf") as tree:
+                return _as_fit(tree.load())
+        except InputError:
+            raise
+        except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+            fault = f"This is not a calmmm fit, or it is cut short ({error})."
+            raise InputError(f"{fault} Copy or save it again.") from None
+
+
+def load_last_good(path: str | os.PathLike[str]) -> Fit:
+    """As `load`, but from an output folder its last good fit, if it has one."""
+    good = Path(path, LAST_GOOD, MODEL_FILE)
+    return load(good if good.is_file() else path)
+
+
+def _as_fit(tree: xr.DataTree) -> Fit:
+    records, groups = tree.attrs, {n: group.to_dataset() for n, group in tree.children.items()}
+    if records["format"] != "calmmm":
+        raise KeyError("format")
+    if records["format_version"] > FORMAT_VERSION:
+        raise InputError("A newer calmmm wrote this file. Upgrade calmmm to open it.")
+    return Fit(
+        data=Data(Columns.model_validate_json(records["columns"]), groups["data"]),
+        spec=ModelSpec.model_validate_json(records["spec"]),
+        terms=groups["terms"],
+        draws=groups["posterior"],
+        health=Health.model_validate_json(records["health"]),
+        statistics=groups["sample_stats"],
+        run=Run.model_validate_json(records["run"]),
+        warm_start=groups.get("warm_start", xr.Dataset()),
+    )

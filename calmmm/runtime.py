@@ -6,7 +6,6 @@ import os
 import platform
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -51,9 +50,6 @@ with _loading():
 
     tfd, mcmc = tfp.distributions, tfp.mcmc
 
-__all__ = ["as_tensors", "compiled", "map_draws", "mcmc", "over_draws", "tf", "tfd", "tfp"]
-
-LARGEST_BATCH = 100
 compiled = tf.function(jit_compile=True, autograph=False)
 
 
@@ -111,43 +107,3 @@ def return_freed_memory() -> None:
     """Compiling frees some 300 MB that glibc would otherwise keep from the system."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-def map_draws(function: Callable[..., Any]) -> Callable[[Any, tuple], Any]:
-    """Compile `function(shared, *draw)` to run on one draw after another, so memory stays flat."""
-
-    def mapped(shared: Any, draws: tuple) -> Any:
-        one = tf.function(lambda draw: function(shared, *draw), autograph=False)
-        first = tf.nest.map_structure(lambda array: array[0], draws)
-        signature = one.get_concrete_function(first).output_dtypes
-        return tf.map_fn(one, draws, fn_output_signature=signature)
-
-    return compiled(mapped)
-
-
-def in_batches(program: Callable[[Any], Any], draws: Any, size: int) -> Iterator[Any]:
-    """Run a mapped program on all cores. The last batch is padded, so that it compiles once."""
-    count, cores = len(tf.nest.flatten(draws)[0]), os.cpu_count() or 1
-
-    def run(first: int) -> Any:
-        rows = np.arange(first, first + size).clip(max=count - 1)
-        found = program(tf.nest.map_structure(lambda array: array[rows], draws))
-        return tf.nest.map_structure(lambda array: np.asarray(array)[: count - first], found)
-
-    yield run(0)
-    with ThreadPoolExecutor(cores) as executor:
-        # A few at a time, or finished batches could pile up.
-        for first in range(size, count, 4 * cores * size):
-            yield from executor.map(run, range(first, count, size)[: 4 * cores])
-
-
-def over_draws(program: Callable[[Any], Any], draws: Any, size: int = LARGEST_BATCH) -> Any:
-    """All that `in_batches` gives, joined. It is written in place, since a copy could be large."""
-    count, whole = len(tf.nest.flatten(draws)[0]), None
-    for number, part in enumerate(in_batches(program, draws, size)):
-        if whole is None:
-            whole = tf.nest.map_structure(lambda array: np.empty((count, *array.shape[1:])), part)
-        for target, values in zip(tf.nest.flatten(whole), tf.nest.flatten(part), strict=True):
-            target[number * size : (number + 1) * size] = values
-    return_freed_memory()
-    return whole

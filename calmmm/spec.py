@@ -6,25 +6,19 @@ from itertools import combinations
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import pandas as pd
-import pydantic
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from calmmm.errors import InputError, require_known
+from calmmm.errors import InputError, located, require_known
 from calmmm.experiments import Experiment
-from calmmm.priors import AnyPrior, Positive, Prior, as_prior
+from calmmm.priors import AnyPrior, Prior, as_prior
 from calmmm.saturation import SATURATIONS
-from calmmm.validation import Day, Frozen
+from calmmm.validation import Day, Frozen, Positive
 
 Sign = Literal["positive", "negative"]
 Carryover = Literal["late_geometric", "geometric", "delayed", "binomial", "weibull", "none"]
 EVERY_CHANNEL = "*"
 SETTINGS = ("carryover", "saturation", "slope", "saturate_first", "time_varying")
 STRENGTHS = ("roi", "marginal_roi", "cost_per_kpi", "share", "coefficient")
-
-
-def _known_saturation(name: str) -> str:
-    require_known("saturation", [name], SATURATIONS)
-    return name
 
 
 def _sign_or_prior(value: object) -> object:
@@ -42,7 +36,7 @@ def _for_channels(value: object) -> object:
 
 
 Setting = TypeVar("Setting")
-ByChannel = Annotated[dict[str, Setting], pydantic.BeforeValidator(_for_channels)]
+ByChannel = Annotated[dict[str, Setting], BeforeValidator(_for_channels)]
 """One value for every channel, or values by name, among which `*` stands for the others."""
 
 
@@ -74,10 +68,8 @@ def _as_list(value: object) -> object:
     return value
 
 
-ManyCells = Annotated[
-    tuple[Annotated[Cells, pydantic.BeforeValidator(_as_cells)], ...],
-    pydantic.BeforeValidator(_as_list),
-]
+AnyCells = Annotated[Cells, BeforeValidator(_as_cells)]
+ManyCells = Annotated[tuple[AnyCells, ...], BeforeValidator(_as_list)]
 
 
 class ModelSpec(Frozen):
@@ -89,8 +81,8 @@ class ModelSpec(Frozen):
 
     preset: Literal["meridian", "jin"] | None = None
     carryover: ByChannel[Carryover] = {}
-    saturation: ByChannel[Annotated[str, pydantic.AfterValidator(_known_saturation)]] = {}
-    slope: ByChannel[Annotated[Positive | Prior, pydantic.BeforeValidator(_number_or_prior)]] = {}
+    saturation: ByChannel[str] = {}
+    slope: ByChannel[Annotated[Positive | Prior, BeforeValidator(_number_or_prior)]] = {}
     saturate_first: ByChannel[bool] = {}
     time_varying: ByChannel[bool] = {}
     likelihood: Literal["normal", "student_t"] = "normal"
@@ -109,24 +101,23 @@ class ModelSpec(Frozen):
     half_life_priors: dict[str, AnyPrior] = {}
     half_saturation_priors: dict[str, AnyPrior] = {}
     first_cost_priors: dict[str, AnyPrior] = {}
-    effect_priors: dict[str, Annotated[Prior | Sign, pydantic.BeforeValidator(_sign_or_prior)]] = {}
+    effect_priors: dict[str, Annotated[Prior | Sign, BeforeValidator(_sign_or_prior)]] = {}
     max_carryover_days: float | None = Field(None, ge=0, le=3650)
     experiments: tuple[Experiment, ...] = ()
     experiment_drift: float = Field(0.2, ge=0)
 
-    @pydantic.model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check(self) -> None:
+        with located("saturation"):
+            require_known("saturation", self.saturation.values(), SATURATIONS)
         for first, second in combinations(STRENGTHS, 2):
             for channel in self.priors_on(first).keys() & self.priors_on(second).keys():
-                raise InputError(
-                    f"{channel!r} is in both `{first}_priors` and `{second}_priors`. Keep one."
-                )
+                both = f"`{first}_priors` and `{second}_priors`"
+                raise InputError(f"{channel!r} is in both {both}. Keep one.")
         for channel in self.roi_calibration_period.keys() - self.roi_priors.keys():
             raise InputError(
                 f"{channel!r} has a `roi_calibration_period` but no ROI prior to tie to it. "
                 "Add it to `roi_priors`."
             )
-        return self
 
     def _repr_html_(self) -> str:
         """Each field that differs from its default."""
@@ -152,18 +143,19 @@ class ModelSpec(Frozen):
     @property
     def measured_channels(self) -> list[str]:
         """Those whose prior came from an experiment."""
-        return [
-            c for q in STRENGTHS for c, prior in self.priors_on(q).items() if prior.measurements
-        ]
+        stated = (pair for quantity in STRENGTHS for pair in self.priors_on(quantity).items())
+        return [channel for channel, prior in stated if prior.measurements]
 
     def without_priors(self, channels: Collection[str]) -> Self:
         """With the default prior on the strength of these channels."""
         fields = ["roi_calibration_period", *(f"{quantity}_priors" for quantity in STRENGTHS)]
-        return self.replace(
-            **{f: {c: v for c, v in getattr(self, f).items() if c not in channels} for f in fields}
-        )
+        kept = {f: {c: v for c, v in getattr(self, f).items() if c not in channels} for f in fields}
+        return self.replace(**kept)
 
     def strength_prior(self, channel: str) -> tuple[str, Prior] | None:
         """The quantity on which the user set a channel's strength, and its prior."""
         stated = (quantity for quantity in STRENGTHS if channel in self.priors_on(quantity))
         return next(((quantity, self.priors_on(quantity)[channel]) for quantity in stated), None)
+
+
+DEFAULT_SPEC = ModelSpec()

@@ -12,9 +12,7 @@ def quantiles(distribution: tfd.Distribution, scores: np.ndarray) -> list[float]
     scalar = distribution.batch_shape == [] and distribution.event_shape == []
     bijector = distribution.experimental_default_event_space_bijector() if scalar else None
     if bijector is None:
-        raise InputError(
-            f"{distribution.name} must be continuous and over one number to be a prior."
-        )
+        raise InputError(f"To be a prior, {distribution.name} must be continuous and scalar.")
     dtype = distribution.dtype.as_numpy_dtype
     # A grid over the whole real line, finest where the draws fall.
     draws = bijector.inverse(distribution.sample(2000, seed=(0, 0))).numpy().astype(float)

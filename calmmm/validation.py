@@ -1,11 +1,12 @@
 """The base of every object that users fill in: frozen, strict about keys, with plain errors."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
 import pydantic
+from pydantic import BeforeValidator, Field
 
 from calmmm.errors import InputError, require_known
 
@@ -37,6 +38,14 @@ class Frozen(pydantic.BaseModel):
         with plain_errors():
             super().__init__(**fields)
 
+    @pydantic.model_validator(mode="after")
+    def _checked(self) -> Self:
+        self._check()
+        return self
+
+    def _check(self) -> None:
+        """Refuse fields that are sound alone, but do not go together."""
+
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
         """Only what was set."""
         return ((name, value) for name, value in self if name in self.model_fields_set)
@@ -54,4 +63,13 @@ def parse_day(value: object) -> datetime.date:
         raise InputError(f"{value!r} is not a date. Write it as YYYY-MM-DD.") from None
 
 
-Day = Annotated[datetime.date, pydantic.BeforeValidator(parse_day)]
+def given(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that were left empty."""
+    return {key: value for key, value in keywords.items() if value is not None}
+
+
+Day = Annotated[datetime.date, BeforeValidator(parse_day)]
+Positive = Annotated[pydantic.FiniteFloat, Field(gt=0)]
+OneOrMore = Annotated[
+    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+]

@@ -1,31 +1,24 @@
 """Carrying the sampler's memory from one design to another, by the names of its coordinates."""
 
 import json
-import logging
 
 import numpy as np
 import xarray as xr
 
 from calmmm.design.building import Design
+from calmmm.errors import logger
 from calmmm.sampling.memory import Memory
 
 # With fewer of its priors in the old model than this, a model is another one.
 LEAST_SHARED = 0.5
 
-logger = logging.getLogger("calmmm")
-
 
 def record(design: Design, memory: Memory) -> xr.Dataset:
     """The `warm_start` group of `model.nc`."""
     dims = ("row", "coordinate")
-    return xr.Dataset(
-        {
-            "position": (dims, memory.position),
-            "gradient": (dims, memory.gradient),
-            "step_size": memory.step_size,
-        },
-        {"coordinate": np.array(_coordinate_names(design), str)},
-    )
+    arrays = {"position": (dims, memory.position), "gradient": (dims, memory.gradient)}
+    names = {"coordinate": np.array(_coordinate_names(design), str)}
+    return xr.Dataset(arrays, names).assign(step_size=memory.step_size)
 
 
 def recall(design: Design, recorded: xr.Dataset) -> Memory | None:

@@ -13,7 +13,6 @@ from reference import MIXED_SPEC as SPEC
 import calmmm as cm
 from calmmm import inference
 from calmmm.design.building import build_design
-from calmmm.evaluation import batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 PART = {"geos": ["north", "west"], "start": "2023-02-01", "end": "2023-03-31"}
@@ -150,8 +149,8 @@ def test_thinned_results_keep_the_mean_of_all_draws(fit, monkeypatch):
         return cm.Analyzer(fit).contribution(by=["period", "geo"])
 
     whole = table()
-    monkeypatch.setattr(batches, "RESULT_VALUES", 1)
-    monkeypatch.setattr(batches, "FEWEST_DRAWS", 10)
+    monkeypatch.setattr("calmmm.draws.RESULT_VALUES", 1)
+    monkeypatch.setattr("calmmm.draws.FEWEST_DRAWS", 10)
     np.testing.assert_array_equal(table().draws, whole.draws[:, ::4])
     np.testing.assert_allclose(table().summary()["mean"], whole.summary()["mean"], atol=1e-8)
 

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -111,7 +112,9 @@ def test_help_loads_nothing_heavy():
 def test_ctrl_c_is_clean(tmp_path, config):
     config.write_text(config.read_text().replace("draws: 20", "draws: 100000"))
     command = [*COMMAND, "fit", config, "--out", tmp_path / "out"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A job that a shell starts in the background inherits a deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
         next(line for line in process.stderr if line.startswith("Sampling"))
         process.send_signal(signal.SIGINT)
         assert process.stderr.read() == "Interrupted.\n"

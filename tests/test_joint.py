@@ -5,7 +5,8 @@ from scipy import stats
 
 import calmmm as cm
 from calmmm import priors
-from calmmm.model.coordinates import count_coordinates, log_density, to_parameters
+from calmmm.design.arrays import count_coordinates
+from calmmm.model.coordinates import log_density, to_parameters
 from calmmm.runtime import compiled, tf
 
 TEST = cm.Experiment(channel="tv+video", start="2023-03-01", end="2023-04-04", roi=1, se=0.5)

@@ -6,8 +6,8 @@ import pytest
 import reference
 
 import calmmm as cm
+from calmmm.data.names import split_names
 from calmmm.design.building import build_design
-from calmmm.design.lift_tests import split_names
 
 # Periods 9 to 12 of the mixed table.
 WHEN = {"channel": "search", "start": "2023-03-06", "end": "2023-04-02"}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from calmmm.model.likelihood import Cosines, MarginalNormal, Reflection, Variances
+from calmmm.model.likelihood import COSINES, REFLECTION, MarginalNormal, Variances
 from calmmm.runtime import as_tensors, tf
 
 PERIODS, GEOS = 7, 3
@@ -27,7 +27,7 @@ def case(request):
         np.kron(np.ones((PERIODS, PERIODS)), np.diag(parts.intercept)),
         np.kron(BASIS.T * spectrum @ BASIS, np.diag(parts.noise)),
     )
-    rotation = Cosines() if smooth else Reflection()
+    rotation = COSINES if smooth else REFLECTION
     return MarginalNormal(*as_tensors((LOC, parts)), rotation, "kpi"), dense
 
 

@@ -11,7 +11,6 @@ from scipy import fft, stats
 
 import calmmm as cm
 from calmmm.evaluation import forecast
-from calmmm.evaluation.batches import flatten
 from calmmm.evaluation.likelihoods import log_likelihoods
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
@@ -69,7 +68,7 @@ def test_absent_columns_are_refused_or_filled_openly(mixed_fit):
 
 
 def test_the_trend_is_forecast_by_its_gaussian_conditional(market_fit):
-    batch = {name: array[[7] * 4000] for name, array in flatten(market_fit).items()}
+    batch = {name: array[[7] * 4000] for name, array in market_fit.flat.items()}
     drawn = forecast._forecast_level(market_fit, batch, 6)
     size, power = (
         market_fit.draws["stated"].sel(prior=f"trend_{n}[trend]")[0, 7].item()

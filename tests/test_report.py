@@ -10,8 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import calmmm as cm
 from calmmm.charts.theme import PALETTE
-from calmmm.output.exports import write_results
-from calmmm.planning.request import Request
+from calmmm.output.exports import write_allocation, write_results
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 HOSTILE = ["</script><script>document.title='hacked'</script>", "=1+1", 'a "b", [c].d\\', "007"]
@@ -45,7 +44,8 @@ def folder(tmp_path_factory):
     data = cm.read_data(market.table, **market.columns | {"channels": channels})
     prior = cm.priors.log_normal(2, 1, source="<img src=x onerror=alert(1)>")
     fit = cm.fit(data, cm.ModelSpec(roi_priors={"=1+1": prior}))
-    assert write_results(fit, folder, request=Request(plans={"<b>": {"007": 0}})) is None
+    write_results(fit, folder)
+    write_allocation(cm.Analyzer(fit).optimize(plans={"<b>": {"007": 0}}), folder)
     return folder
 
 

@@ -5,9 +5,10 @@ import pytest
 
 import calmmm as cm
 from calmmm import warm_start
+from calmmm.design.arrays import count_coordinates
 from calmmm.design.building import build_design
 from calmmm.inference import build_model
-from calmmm.model.coordinates import count_coordinates, to_parameters
+from calmmm.model.coordinates import to_parameters
 from calmmm.runtime import tf
 from calmmm.sampling.memory import Memory
 

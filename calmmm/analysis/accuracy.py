@@ -7,25 +7,24 @@ import pandas as pd
 import xarray as xr
 
 from calmmm import diagnostics
-from calmmm.analysis.estimates import LEVEL, SAMPLE, Estimate, interval
-from calmmm.analysis.predictions import accept_plan
+from calmmm.analysis.estimates import LEVEL, Estimate, interval
 from calmmm.analysis.questions import Questions
+from calmmm.batches import Batch, gather
 from calmmm.charts import rows
 from calmmm.data.dataset import Data
+from calmmm.data.plans import accept_plan
 from calmmm.data.tables import Source
-from calmmm.design.scales import held_out_cells, hidden_cells
-from calmmm.draws import Sample
+from calmmm.data.timeline import continue_table, rows_of
+from calmmm.draws import SAMPLE, Sample, affordable
 from calmmm.errors import InputError
-from calmmm.evaluation.batches import Batch, gather, thin, thin_for
 from calmmm.evaluation.forecast import with_forecast
 from calmmm.evaluation.likelihoods import log_likelihoods
-from calmmm.evaluation.patterns import PATTERNS, patterns
+from calmmm.evaluation.patterns import PATTERNS, measure_patterns
 from calmmm.evaluation.predictor import Predictor
-from calmmm.evaluation.timeline import continue_table, rows_of
 
 # Enough for these averages over many cells, and few enough to hold every cell's draws at once.
 DRAWS = 400
-UNRELIABLE_TAIL = 0.7
+POOR_K = 0.7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,14 +34,9 @@ class LeaveOneOut:
 
     def summary(self) -> pd.Series:
         density = self.pointwise["log_density"]
-        return pd.Series(
-            {
-                "elpd": density.sum().item(),
-                "se": np.sqrt(density.count() * density.var()).item(),
-                "cells": density.count().item(),
-                "unreliable_cells": (self.pointwise["pareto_k"] > UNRELIABLE_TAIL).sum().item(),
-            }
-        )
+        se, doubtful = np.sqrt(density.count() * density.var()), self.pointwise["pareto_k"] > POOR_K
+        totals = {"elpd": density.sum(), "se": se, "cells": density.count()}
+        return pd.Series(totals | {"unreliable_cells": doubtful.sum()}).astype(float)
 
     def __repr__(self) -> str:
         return f"Leave-one-out log density of the KPI\n{self.summary().round(1).to_string()}"
@@ -54,11 +48,8 @@ class Accuracy(Questions):
 
         With `national`, each date's geos are summed first.
         """
-        sample, data, spec = thin(self.fit, DRAWS), self.fit.data, self.fit.spec
-        groups = {
-            "training": ~hidden_cells(data, spec),
-            "held out": held_out_cells(data, spec),
-        }
+        sample, data = self.fit.thin(DRAWS), self.fit.data
+        groups = {"training": sample.seen, "held out": sample.scored & ~sample.seen}
         if table is not None:
             plan, _ = accept_plan(table, data, usual=False)
             sample = with_forecast(sample, continue_table(data, rows_of(plan, data).stop, plan))
@@ -74,8 +65,7 @@ class Accuracy(Questions):
 
         `p_value` is the share of simulations at least as high. Near 0 or 1, the model misses it.
         """
-        sample = thin(self.fit, DRAWS)
-        observed, simulated = np.moveaxis(gather(sample, patterns(sample)), 2, 0)
+        observed, simulated = np.moveaxis(measure_patterns(self.fit.thin(DRAWS)), 2, 0)
         facts = {"observed": observed.mean((0, 1)), "p_value": (simulated >= observed).mean((0, 1))}
         coords = {"name": list(PATTERNS), **{name: ("name", a) for name, a in facts.items()}}
         draws = xr.DataArray(simulated, coords, [*SAMPLE, "name"]).dropna("name")
@@ -84,8 +74,8 @@ class Accuracy(Questions):
 
     def loo(self) -> LeaveOneOut:
         """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""
-        data, seen = self.fit.data, ~hidden_cells(self.fit.data, self.fit.spec)
-        by_draw = log_likelihoods(thin_for(self.fit, seen.size)).reshape(-1, *seen.shape)
+        data, seen = self.fit.data, self.fit.seen
+        by_draw = log_likelihoods(self.fit.thin(affordable(seen.size))).reshape(-1, *seen.shape)
         found = np.full((2, *seen.shape), np.nan)
         found[:, seen] = diagnostics.leave_one_out(by_draw[:, seen])
         density, shape = (data.arrays["kpi"].copy(data=values) for values in found)
@@ -94,8 +84,8 @@ class Accuracy(Questions):
     def to_arviz(self) -> object:
         """For ArviZ's plots and LOO. The KPI is by `cell`, and draws are thinned if it is large."""
         self._require_fitted_units()
-        data, seen = self.fit.data, ~hidden_cells(self.fit.data, self.fit.spec)
-        sample = thin_for(self.fit, seen.size)
+        data, seen = self.fit.data, self.fit.seen
+        sample = self.fit.thin(affordable(seen.size))
         predictor, (periods, geos) = Predictor(sample), np.nonzero(seen)
         cells: dict[str, object] = {"cell": np.arange(len(periods))}
         cells |= {"date": ("cell", data["date"][periods]), "geo": ("cell", data["geo"][geos])}
@@ -127,15 +117,13 @@ def _scores(sample: Sample, groups: dict[str, np.ndarray], national: bool) -> di
     computed = gather(sample, compute)
     expected, simulated, density = computed.reshape(-1, *computed.shape[2:]).swapaxes(0, 1)
     density = np.logaddexp.reduce(density) - np.log(len(density))
-    density -= predictor.is_log * predictor.observed
+    density -= sample.is_log * predictor.observed
 
     def score(cells: np.ndarray) -> dict[str, float]:
-        actual, mean, draws = (
-            np.sum(array, -1, where=cells)[..., cells.any(axis=1)]
-            if national
-            else array[..., cells]
-            for array in (sample.data["kpi"], expected.mean(axis=0), simulated)
-        )
+        def taken(array: np.ndarray) -> np.ndarray:
+            return array.sum(-1, where=cells)[..., cells.any(1)] if national else array[..., cells]
+
+        actual, mean, draws = map(taken, (sample.data["kpi"], expected.mean(axis=0), simulated))
         _, lower, upper = np.quantile(draws, list(interval(LEVEL).values()), axis=0)
         error = np.abs(actual - mean)
         with np.errstate(divide="ignore", invalid="ignore"):  # A KPI of zero has no percentage.

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-import altair as alt
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from calmmm.analysis.estimates import LEVEL, Tabular, describe, interval
 from calmmm.charts.priors import densities
-from calmmm.charts.theme import Look
+from calmmm.charts.theme import Chart, Look
 from calmmm.data.dataset import Data
 from calmmm.design.building import build_design
 from calmmm.design.terms import recorded_priors
@@ -22,8 +21,7 @@ from calmmm.spec import ModelSpec
 @dataclass(frozen=True, eq=False, repr=False)
 class Priors(Tabular):
     terms: xr.Dataset
-    draws: xr.DataArray | None = None
-    """The posterior of each prior's quantity."""
+    draws: xr.DataArray | None = None  # The posterior of each prior's quantity.
 
     def summary(self, level: float = LEVEL) -> pd.DataFrame:
         table = self.terms[["subject", "quantity"]].to_dataframe()
@@ -36,18 +34,14 @@ class Priors(Tabular):
             table = table.join(posterior.add_prefix("posterior_"))
         return table.iloc[self._order].set_index(["subject", "quantity"])
 
-    def chart(self, *subjects: str) -> alt.TopLevelMixin:
+    def chart(self, *subjects: str) -> Chart:
         """A panel for each prior, or for those on the named channels and controls."""
         about, priors = self.terms["subject"].to_numpy().tolist(), self._priors()
         require_known("subject", subjects, about)
-        panels = {
-            f"{about[index]}: {self.terms['quantity'].to_numpy()[index]}": (
-                priors[index],
-                None if self.draws is None else self.draws.to_numpy()[..., index],
-            )
-            for index in self._order
-            if about[index] in (subjects or about)
-        }
+        panels = {}
+        for index in (index for index in self._order if about[index] in (subjects or about)):
+            draws = None if self.draws is None else self.draws.to_numpy()[..., index]
+            panels[f"{about[index]}: {self.terms['quantity'][index].item()}"] = priors[index], draws
         return densities(panels, Look(self.title, self.health))
 
     @property

@@ -1,22 +1,21 @@
 """The predicted outcome, split into parts that sum to it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
 import numpy as np
 import xarray as xr
 
-from calmmm.analysis.estimates import EXACT_MEAN, SAMPLE, STATISTICS, Estimate
+from calmmm.analysis.estimates import BRIEF, EXACT_MEAN, STATISTICS, Estimate
 from calmmm.analysis.questions import Questions
 from calmmm.analysis.selection import Names, Selecting, Selection, Slicing
+from calmmm.batches import Batch, average, gather
 from calmmm.charts import bands, rows
+from calmmm.charts.theme import Plot
 from calmmm.data.columns import BASELINE, OVERLAP
-from calmmm.design.scales import effect_base
-from calmmm.draws import Sample
+from calmmm.draws import SAMPLE, Sample, affordable
 from calmmm.errors import InputError
-from calmmm.evaluation.batches import Batch, average, gather, thin_for
 from calmmm.evaluation.predictor import CYCLES, Predictor
 
 LEVEL_AND_TREND, SEASON, UNEXPLAINED = "level and trend", "season", "unexplained"
@@ -30,23 +29,20 @@ class Contributions(Questions):
         """By channel, treatment and baseline."""
         chosen, data = Selection(self.fit.data, **selection), self.fit.data
         draws = parts(self.fit, chosen)
-        means = (
-            draws[EXACT_MEAN] if EXACT_MEAN in draws.coords else draws.mean(SAMPLE, skipna=False)
-        )
-        spend = chosen.label(chosen.total(data["spend"]), data.channels, "name")
-        draws = draws.assign_coords(
-            share=means / means.sum("name"), spend=spend.reindex(name=draws["name"], fill_value=0)
-        )
+        exact = EXACT_MEAN in draws.coords
+        means = draws[EXACT_MEAN] if exact else draws.mean(SAMPLE, skipna=False)
+        spend = chosen.amounts(data["spend"], "name").reindex(name=draws["name"], fill_value=0)
+        draws = draws.assign_coords(share=means / means.sum("name"), spend=spend)
         split = chosen.span or chosen.by_geo
-        columns = (*(["spend"] if split else []), "mean", "lower", "upper", "share")
-        return self._split(f"Contribution to {data.outcome_unit}", chosen, draws, columns)
+        columns = (*(["spend"] if split else []), *BRIEF, "share")
+        return self._split(f"Contribution to {data.outcome_unit}", chosen, draws, *columns)
 
     def baseline(self, **selection: Unpack[Slicing]) -> Estimate:
         """What would have come without channels or treatments, by its own sources."""
         chosen, data = Selection(self.fit.data, **selection), self.fit.data
-        levers = [*data.channels, *data.columns.treatments, OVERLAP]
+        levers = [*data.channels, *data.columns.treatments, OVERLAP, UNEXPLAINED]
         draws = parts(self.fit, chosen, itemized=True).drop_sel(name=levers, errors="ignore")
-        return self._split(f"Baseline {data.outcome_unit}", chosen, draws, STATISTICS)
+        return self._split(f"Baseline {data.outcome_unit}", chosen, draws, *STATISTICS)
 
     def change(self, before: Period, after: Period, geos: Names = None) -> Estimate:
         """The change in the outcome between two periods, each `(start, end)`, split by cause."""
@@ -55,38 +51,30 @@ class Contributions(Questions):
             if isinstance(period, str) or len(period) != 2:
                 raise InputError(f"Give each period as `(start, end)`, not {period!r}.")
             chosen = Selection(data, geos=geos, start=period[0], end=period[1])
-            draws = parts(self.fit, chosen, itemized=True)
-            rest = chosen.total(data.outcome[:, None]).item() - draws.sum("name")
-            totals.append(xr.concat([draws, rest.expand_dims(name=[UNEXPLAINED])], "name"))
+            totals.append(parts(self.fit, chosen, itemized=True))
             lengths.append(int(chosen.in_dates.sum()))
         uneven = f"The periods differ in length: {lengths[0]} and {lengths[1]}."
         title, notes = f"Change in {data.outcome_unit}", [uneven] * (lengths[0] != lengths[1])
         return self._estimate(title, totals[1] - totals[0], STATISTICS, rows.waterfall, *notes)
 
-    def _split(
-        self, title: str, chosen: Selection, draws: xr.DataArray, columns: tuple[str, ...]
-    ) -> Estimate:
-        plot = rows.intervals if chosen.by_geo else rows.waterfall
-        estimate = self._estimate(title, chosen.among(draws), columns, plot)
-        if chosen.span is None:
-            return estimate
-        over_time = partial(bands.over_time, same_scale=False)
-        return replace(estimate, title=f"{title}, by {chosen.span}", plot=over_time)
+    def _split(self, title: str, chosen: Selection, draws: xr.DataArray, *columns: str) -> Estimate:
+        plot: Plot = rows.intervals if chosen.by_geo else rows.waterfall
+        if chosen.span:
+            title, plot = f"{title}, by {chosen.span}", partial(bands.over_time, same_scale=False)
+        return self._estimate(title, chosen.among(draws), columns, plot)
 
 
 def parts(sample: Sample, chosen: Selection, itemized: bool = False) -> xr.DataArray:
-    """Itemized, the baseline is split into each control and event, the season, and the rest."""
+    """Itemized, they add up to the actual outcome, and the baseline is split by its sources."""
     names, compute = _splitter(sample, chosen, itemized)
-    thinned = thin_for(sample, chosen.count_values(len(names)))
+    thinned = sample.thin(affordable(chosen.count_values(len(names))))
     draws = chosen.label(gather(thinned, compute), names, "name")
-    if thinned.draws.sizes == sample.draws.sizes:
+    if thinned.count == sample.count:
         return draws
     return draws.assign_coords({EXACT_MEAN: chosen.label(average(sample, compute), names, "name")})
 
 
-def _splitter(
-    sample: Sample, chosen: Selection, itemized: bool
-) -> tuple[list[str], Callable[[Batch], np.ndarray]]:
+def _splitter(sample: Sample, chosen: Selection, itemized: bool) -> tuple[list[str], Callable]:
     data, terms, predictor = sample.data, sample.terms, Predictor(sample)
     controls = [*data["control"].tolist(), *sample.spec.events] if itemized else []
     has_season = itemized and any(name in sample.draws for name in CYCLES)
@@ -95,11 +83,11 @@ def _splitter(
     # A treatment or an event counts from its lowest level, and a control from its mean.
     off = terms["off"].where(~terms["regressor"].isin(data["control"]), 0)
     distances = (terms["regressors"] - off).to_numpy()[:, place]
-    levers = len(data.columns.treatments)
-    worth = data["revenue_per_kpi"] * effect_base(data, sample.spec)
+    levers, worth = len(data.columns.treatments), sample.worth
+    known_worth = data["revenue_per_kpi"] * ~data.unobserved
 
     def lost(shifts: np.ndarray) -> np.ndarray:
-        return chosen.total(-np.expm1(-shifts) if predictor.is_log else shifts, worth)
+        return chosen.total(-np.expm1(-shifts) if sample.is_log else shifts, worth)
 
     def compute(batch: Batch) -> np.ndarray:
         media, regressed = predictor.media(batch), batch["effect"][:, None, place] * distances
@@ -108,21 +96,20 @@ def _splitter(
         if has_season:
             found.append(lost(predictor.shared(batch, CYCLES)[:, :, None]))
         overlap = []
-        if predictor.is_log:
+        if sample.is_log:
             # Effects multiply, so taking them away one at a time counts some outcome twice.
             together = lost(_sum(media) + _sum(regressed[:, :, :levers]))
             overlap = [together - _sum(found[0]) - _sum(found[1][:, :, :levers])]
         rest = chosen.total(kpi, data["revenue_per_kpi"]) - sum(map(_sum, found + overlap))
-        return np.concatenate([*found, rest, *overlap], axis=2)
+        # Where the KPI is unknown, there is nothing to explain.
+        errors = [chosen.total(data["kpi"][:, None] - kpi, known_worth)] if itemized else []
+        return np.concatenate([*found, rest, *overlap, *errors], axis=2)
 
     names = [*data.channels, *variables]
-    names += [_unlike(SEASON, names)] * has_season + [LEVEL_AND_TREND if itemized else BASELINE]
-    return names + [OVERLAP] * predictor.is_log, compute
+    names += [f"{SEASON} (learned)" if SEASON in names else SEASON] * has_season
+    names += [LEVEL_AND_TREND if itemized else BASELINE]
+    return names + [OVERLAP] * sample.is_log + [UNEXPLAINED] * itemized, compute
 
 
 def _sum(array: np.ndarray) -> np.ndarray:
     return array.sum(axis=2, keepdims=True)
-
-
-def _unlike(name: str, taken: list[str]) -> str:
-    return f"{name} (learned)" if name in taken else name

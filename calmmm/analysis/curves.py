@@ -6,21 +6,21 @@ from functools import partial
 from typing import Unpack
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from calmmm.analysis.estimates import SAMPLE, STATISTICS, Estimate
+from calmmm.analysis.estimates import STATISTICS, Estimate
 from calmmm.analysis.questions import Questions
 from calmmm.analysis.selection import Cells, Names, Selection, chosen
 from calmmm.charts import bands
+from calmmm.charts.theme import PERCENT_AXIS
 from calmmm.data.dataset import Data
+from calmmm.data.timeline import at_frequency
 from calmmm.design.arrays import Plan
 from calmmm.design.curves import Curve
-from calmmm.design.terms import recorded_curves
-from calmmm.draws import Sample
+from calmmm.draws import SAMPLE, Sample
 from calmmm.errors import InputError
-from calmmm.evaluation.batches import flatten
 from calmmm.evaluation.rescaling import Rescaling
-from calmmm.evaluation.timeline import at_frequency, frequency_channels
 from calmmm.model.response import respond
 from calmmm.runtime import as_tensors
 
@@ -42,14 +42,11 @@ class Curves(Questions):
             raise InputError("`multipliers` are numbers from 0 up, where 1 is the current spend.")
         selection = Selection(data, channels, groups=groups or {}, **cells)
         grid, is_paid = np.union1d(multipliers, [0, 1]), data.is_paid
-        outcomes = Rescaling(self.fit, selection.in_dates).outcomes(
-            grid[:, None, None], selection.over_geos
-        )
-        outcomes = (outcomes - outcomes[:, :, :1])[..., is_paid, :]
-        draws = xr.concat(
-            [selection.label(outcomes[:, :, [k]], data.paid_channels) for k in range(len(grid))],
-            xr.DataArray(grid, dims="multiplier"),
-        ).transpose(*SAMPLE, "channel", "multiplier")
+        rescaling = Rescaling(self.fit, selection.in_dates)
+        outcomes = rescaling.outcomes(grid[:, None, None], selection.over_geos)
+        gains = (outcomes - outcomes[:, :, :1])[..., is_paid, :]
+        points = [selection.label(gains[:, :, [k]], data.paid_channels) for k in range(len(grid))]
+        draws = xr.concat(points, pd.Index(grid, name="multiplier")).transpose(..., "multiplier")
         weekly = replace(selection, by="period", start=None, end=None)
         by_period = weekly.label(weekly.total(data["spend"][:, is_paid]), data.paid_channels)
         lowest, highest = spend_seen(by_period, by_period[:, selection.in_dates])
@@ -57,32 +54,26 @@ class Curves(Questions):
         draws = draws.assign_coords(spend=spend, lowest_seen=lowest, highest_seen=highest)
         title = f"Incremental {data.outcome_unit} at each level of spend"
         columns = ("spend", *STATISTICS, "lowest_seen", "highest_seen")
-        return self._estimate(
-            title, selection.among(draws, "paid channel"), columns, bands.responses
-        )
+        draws = selection.among(draws, "paid channel")
+        return self._estimate(title, draws, columns, bands.responses)
 
     def carryover(self, channels: Names = None) -> Estimate:
         """The share of a period's media that is at work in it, and in each later period."""
-        data, lags = self.fit.data, self.fit.terms["lags"].item()
-        curves = [
-            replace(curve, saturation="none", saturates="stock")
-            for curve in recorded_curves(self.fit.terms)
-        ]
+        data, lags = self.fit.data, self.fit.lags
+        curves = [replace(curve, saturation="none", saturates="stock") for curve in self.fit.curves]
         draws = _respond(self.fit, curves, np.eye(lags, 1) * np.ones(len(curves)))
         draws = draws.rename(point="lag").assign_coords(lag=np.arange(lags))
         draws = draws.assign_coords(days=draws["lag"] * data.calendar.days)
-        return self._curves(
-            f"Carryover: the share of the effect in each {data.calendar.period}",
-            draws.sel(channel=chosen("channel", channels, data.channels)),
-            "days",
-        )
+        draws = draws.sel(channel=chosen("channel", channels, data.channels))
+        title = f"Carryover: the share of the effect in each {data.calendar.period}"
+        return self._curves(title, draws, "days")
 
     def saturation(self, channels: Names = None) -> Estimate:
         """The share of its ceiling that a channel reaches, up to the highest level that it ran at.
 
         The level is steady spend a period, or exposure for an organic channel, or frequency.
         """
-        data, curves = self.fit.data, recorded_curves(self.fit.terms)
+        data, curves = self.fit.data, self.fit.curves
         by_frequency = np.array([curve.saturates == "frequency" for curve in curves])
         exposure, spend = (data[name].sum(axis=2) for name in ("exposure", "spend"))
         price = np.where(spend.any(axis=0), spend.sum(axis=0) / exposure.sum(axis=0), 1)
@@ -99,16 +90,16 @@ class Curves(Questions):
         """ROI if the same impressions and spend went out at one frequency, for each frequency."""
         selection = Selection(self.fit.data, **cells)
         outcomes = frequency_outcomes(self.fit, selection)
-        spend = selection.label(selection.total(selection.data["spend"]), selection.data.channels)
+        spend = selection.amounts(selection.data["spend"])
         draws = outcomes / spend.where(spend > 0)
         means = draws.mean(SAMPLE)
         draws = draws.assign_coords(best=means == means.max("point"))
-        plot = partial(bands.curves, along="frequency")
+        plot = partial(bands.curves, across="frequency")
         columns = ("frequency", *STATISTICS, "best")
         return self._estimate("ROI at each frequency", draws, columns, plot)
 
     def _curves(self, title: str, draws: xr.DataArray, along: str) -> Estimate:
-        plot = partial(bands.curves, along=along, is_share=True)
+        plot = partial(bands.curves, across=along, axis=PERCENT_AXIS)
         return self._estimate(title, draws, (along, *STATISTICS), plot)
 
 
@@ -120,8 +111,7 @@ def spend_seen(history: xr.DataArray, plan: xr.DataArray) -> tuple[xr.DataArray,
 
 def frequency_outcomes(sample: Sample, selection: Selection) -> xr.DataArray:
     """By paid reach-and-frequency channel, and frequency from 1 to its highest on record."""
-    data = sample.data
-    names = frequency_channels(data)
+    data, names = sample.data, sample.data.frequency_channels
     if not names:
         raise InputError("No paid channel has `reach` and `frequency`, so there is none to choose.")
     grid = np.geomspace(1, _highest_frequency(data).clip(min=1), POINTS)
@@ -133,8 +123,7 @@ def frequency_outcomes(sample: Sample, selection: Selection) -> xr.DataArray:
     outcomes = rescaling.outcomes(multipliers[..., None], lambda cells: cells @ selection.in_geos)
     gains = (outcomes[:, :, 1:] - outcomes[:, :, :1]).swapaxes(2, 3)
     coords = {"channel": data.channels, "frequency": (("point", "channel"), grid)}
-    dimensions = [*SAMPLE, "channel", "point"]
-    return xr.DataArray(gains, coords, dimensions).sel(channel=names)
+    return xr.DataArray(gains, coords, [*SAMPLE, "channel", "point"]).sel(channel=names)
 
 
 def _highest_frequency(data: Data) -> np.ndarray:
@@ -142,18 +131,17 @@ def _highest_frequency(data: Data) -> np.ndarray:
 
 
 def _saturate(sample: Sample, grid: np.ndarray) -> xr.DataArray:
-    curves = recorded_curves(sample.terms)
-    return _respond(sample, [replace(c, carryover="none", saturates="stock") for c in curves], grid)
+    curves = [replace(curve, carryover="none", saturates="stock") for curve in sample.curves]
+    return _respond(sample, curves, grid)
 
 
 def _respond(sample: Sample, curves: Sequence[Curve], exposure: np.ndarray) -> xr.DataArray:
     """Each channel's steady response to scaled exposure, which is by point and channel."""
-    curves, flat = [replace(curve, drifts=False) for curve in curves], flatten(sample)
+    curves, flat = [replace(curve, drifts=False) for curve in curves], sample.flat
     parameters = {name: flat[name] for curve in curves for name in curve.parameters}
     media = exposure[..., None]
-    plan, lags = Plan(media, np.ones_like(media), media[None]), sample.terms["lags"].item()
+    plan, lags = Plan(media, np.ones_like(media), media[None]), sample.lags
     response = respond(curves, lags, as_tensors(parameters), as_tensors(plan)).numpy()[..., 0]
-    shape = sample.draws.sizes["chain"], sample.draws.sizes["draw"], *exposure.shape
-    by_draw = np.broadcast_to(response, (len(flat["number"]), *exposure.shape)).reshape(shape)
+    by_draw = sample.by_chain(np.broadcast_to(response, (sample.count, *exposure.shape)))
     coords = {"channel": sample.data.channels}
     return xr.DataArray(by_draw.swapaxes(2, 3), coords, [*SAMPLE, "channel", "point"])

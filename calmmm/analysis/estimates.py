@@ -12,14 +12,14 @@ import pandas as pd
 import xarray as xr
 
 from calmmm import diagnostics
-from calmmm.charts import bands, rows, scatter
-from calmmm.charts.theme import Look, Plot
+from calmmm.charts import bands, rows
+from calmmm.charts.theme import Chart, Look, Plot
+from calmmm.draws import SAMPLE
 from calmmm.errors import InputError
 from calmmm.health.verdict import Health
 
-SAMPLE = ["chain", "draw"]
 LEVEL = 0.9
-STATISTICS = ("mean", "sd", "median", "lower", "upper")
+STATISTICS, BRIEF = ("mean", "sd", "median", "lower", "upper"), ("mean", "lower", "upper")
 EXACT_MEAN = "exact_mean"
 """A coordinate of draws that were thinned to save memory: the mean over all of them."""
 SHOWN_ROWS, BLOCK = 60, 250
@@ -68,7 +68,7 @@ class Tabular(ABC):
         """A table, with equal-tailed intervals that hold `level` of the probability."""
 
     @abstractmethod
-    def chart(self) -> alt.TopLevelMixin: ...
+    def chart(self) -> Chart: ...
 
     def __repr__(self) -> str:
         table = self.summary().to_string(float_format=readable, max_rows=SHOWN_ROWS)
@@ -92,8 +92,7 @@ class Estimate(Tabular):
     columns: Sequence[str] = STATISTICS
     """Of the summary: coordinates of `draws`, statistics, `probability`, `ess` and `r_hat`."""
     plot: Plot = rows.intervals
-    channels: Sequence[str] = ()
-    """All of the table's, which fixes their colours."""
+    channels: Sequence[str] = ()  # All of the table's, which fixes their colours.
 
     def summary(self, level: float = LEVEL) -> pd.DataFrame:
         statistics = describe(self.draws, level)
@@ -103,7 +102,7 @@ class Estimate(Tabular):
             statistics["r_hat"] = diagnostics.r_hat(self.draws)
         return statistics.to_dataframe(self.draws.dims[2:])[list(self.columns)]
 
-    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
+    def chart(self, level: float = LEVEL) -> Chart:
         look = Look(self.title, self.health, level, self.channels)
         # Altair checks the whole chart when it is shown, so each part need not be checked as well.
         with alt.utils.schemapi.debug_mode(False):
@@ -126,20 +125,17 @@ class Estimate(Tabular):
         places = (-self.draws).argsort(axis=2).argsort(axis=2) + 1
         draws = places.where(self.draws.notnull()).reset_coords(drop=True)
         plot = bands.over_time if "date" in draws.dims else rows.intervals
-        return replace(
-            self, title=f"{self._metric}: rank", draws=draws, columns=STATISTICS, plot=plot
-        )
+        title = f"{self._metric}: rank"
+        return replace(self, title=title, draws=draws, columns=STATISTICS, plot=plot)
 
-    def against(self, other: Self, level: float = LEVEL) -> alt.TopLevelMixin:
+    def against(self, other: Self, level: float = LEVEL) -> Chart:
         """A chart of this metric, upward, against another of the same channels."""
         self._require_one_label()
-        own, others = (
-            estimate._charted(level).set_index("label")[list(interval(level))]
-            for estimate in (self, other)
-        )
+        own, others = (each._charted(level).set_index("label") for each in (self, other))
+        own, others = own[list(interval(level))], others[list(interval(level))]
         table = own.join(others.add_prefix("other_"), how="inner").reset_index()
         look = Look("Two measures of each channel", self.health, level, self.channels)
-        return scatter.crosses(table, look, across=other.title, up=self.title)
+        return rows.crosses(table, look, across=other.title, up=self.title)
 
     @property
     def _metric(self) -> str:

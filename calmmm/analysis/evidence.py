@@ -3,17 +3,17 @@
 from dataclasses import dataclass, replace
 from typing import Unpack
 
-import altair as alt
 import pandas as pd
 import xarray as xr
 
 from calmmm import diagnostics
 from calmmm.analysis.beliefs import Priors
-from calmmm.analysis.estimates import LEVEL, SAMPLE, STATISTICS, Estimate, Tabular
+from calmmm.analysis.estimates import LEVEL, STATISTICS, Estimate, Tabular
 from calmmm.analysis.returns import Returns
 from calmmm.analysis.selection import Selecting
 from calmmm.charts import rows
-from calmmm.charts.theme import Look
+from calmmm.charts.theme import Chart, Look
+from calmmm.draws import SAMPLE
 from calmmm.errors import InputError
 from calmmm.fitting import refit_without_experiments
 from calmmm.results import Fit
@@ -27,7 +27,7 @@ class Convergence(Tabular):
         found = {"r_hat": diagnostics.r_hat(self.draws), "ess": diagnostics.bulk_ess(self.draws)}
         return xr.Dataset(found).to_dataframe()
 
-    def chart(self) -> alt.TopLevelMixin:
+    def chart(self) -> Chart:
         table = self.summary().reset_index()
         table["label"] = table["prior"].str.split("[").str[0].str.replace("_", " ")
         return rows.spreads(table, Look(self.title, self.health))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from calmmm.analysis.estimates import SAMPLE, Estimate
+from calmmm.analysis.estimates import Estimate
 from calmmm.charts.theme import Plot
+from calmmm.draws import SAMPLE
 from calmmm.errors import InputError
 from calmmm.results import CheckedSample
 

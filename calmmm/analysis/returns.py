@@ -12,9 +12,8 @@ from calmmm.analysis.questions import Questions
 from calmmm.analysis.selection import Selecting, Selection
 from calmmm.charts import bands, rows
 from calmmm.design.contrasts import MARGINAL_STEP
-from calmmm.draws import Sample
+from calmmm.draws import Sample, affordable
 from calmmm.errors import InputError, require_known
-from calmmm.evaluation.batches import thin_for
 from calmmm.evaluation.predictor import in_kpi_units
 from calmmm.evaluation.rescaling import Rescaling
 
@@ -25,9 +24,9 @@ class Returns(Questions):
     def incremental_outcome(self, **selection: Unpack[Selecting]) -> Estimate:
         """The outcome that would be lost without each channel."""
         chosen, data = Selection(self.fit.data, **selection), self.fit.data
-        draws = chosen.among(_gains(self.fit, chosen, data.channels, -1))
-        title = f"Incremental {data.outcome_unit}"
-        return self._metric(title, chosen, draws.assign_coords(spend=_spend(chosen, data.channels)))
+        draws = _gains(self.fit, chosen, data.channels, -1)
+        draws = chosen.among(draws.assign_coords(spend=chosen.amounts(data["spend"])))
+        return self._metric(f"Incremental {data.outcome_unit}", chosen, draws)
 
     def roi(self, **selection: Unpack[Selecting]) -> Estimate:
         """The incremental outcome per unit of spend."""
@@ -53,7 +52,7 @@ class Returns(Questions):
     def effectiveness(self, **selection: Unpack[Selecting]) -> Estimate:
         """The incremental outcome per unit of exposure, or of reach times frequency."""
         chosen, data = Selection(self.fit.data, **selection), self.fit.data
-        exposure = chosen.label(chosen.total(data["exposure"] * data["frequency"]), data.channels)
+        exposure = chosen.amounts(data["exposure"] * data["frequency"])
         draws = _gains(self.fit, chosen, data.channels, -1) / exposure.where(exposure > 0)
         title = f"Effectiveness: {data.outcome_unit} per unit of exposure"
         return self._metric(title, chosen, chosen.among(draws.assign_coords(exposure=exposure)))
@@ -87,7 +86,7 @@ class Returns(Questions):
 
 def _per_spend(sample: Sample, chosen: Selection, step: float) -> xr.DataArray:
     paid = chosen.data.paid_channels
-    spend = _spend(chosen, paid)
+    spend = chosen.label(chosen.total(chosen.data["spend"][:, chosen.data.is_paid]), paid)
     draws = _gains(sample, chosen, paid, step) / spend.where(spend > 0)
     draws = chosen.among(draws.assign_coords(spend=spend), "paid channel")
     if chosen.span or chosen.by_geo:
@@ -95,15 +94,9 @@ def _per_spend(sample: Sample, chosen: Selection, step: float) -> xr.DataArray:
     # A channel that spent nothing here has no ROI, so it has no row.
     spent = draws["spend"] > 0
     if not spent.any() or (chosen.channels is not None and not spent.all()):
-        raise InputError(
-            f"{spent.idxmin().item()!r} has no spend in these dates and geos, so no ROI."
-        )
+        idle = spent.idxmin().item()
+        raise InputError(f"{idle!r} has no spend in these dates and geos, so no ROI.")
     return draws.sel(channel=spent)
-
-
-def _spend(chosen: Selection, channels: list[str]) -> xr.DataArray:
-    spend = chosen.data.arrays["spend"].sel(channel=channels).to_numpy()
-    return chosen.label(chosen.total(spend), channels)
 
 
 def _gains(sample: Sample, chosen: Selection, channels: list[str], step: float) -> xr.DataArray:
@@ -112,7 +105,7 @@ def _gains(sample: Sample, chosen: Selection, channels: list[str], step: float) 
     if whole and step == -1 and "incremental_outcome" in sample.draws:
         totals = sample.draws["incremental_outcome"].to_numpy()[:, :, None, :, None]
     else:
-        sample = thin_for(sample, chosen.count_values(len(channels)))
+        sample = sample.thin(affordable(chosen.count_values(len(channels))))
         totals = np.stack([_gain(sample, chosen, mask, step) for mask in chosen.masks()], axis=2)
     return chosen.label(totals[..., np.isin(chosen.data.channels, channels), :], channels)
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from calmmm.analysis.estimates import SAMPLE
 from calmmm.data.dataset import Data
+from calmmm.draws import SAMPLE
 from calmmm.errors import InputError, located, require_known
 
 Names = str | Sequence[str] | None
@@ -91,29 +91,27 @@ class Selection:
             return inside
         return np.add.reduceat(inside, self.windows.to_numpy() - first, axis=-3)
 
+    def amounts(self, cells: np.ndarray, dimension: str = "channel") -> xr.DataArray:
+        """Labelled totals of the table's own media."""
+        return self.label(self.total(cells), self.data.channels, dimension)
+
     def over_geos(self, values: np.ndarray) -> np.ndarray:
         if not self.by_geo:
             return values @ self.in_geos[:, None]
         return values if self.in_geos.all() else values[..., self.in_geos]
 
-    def label(
-        self, totals: np.ndarray, names: Sequence[str], dimension: str = "channel"
-    ) -> xr.DataArray:
+    def label(self, totals: np.ndarray, names: list[str], kind: str = "channel") -> xr.DataArray:
         """Totals, of draws or of the table, with groups summed and the chosen names kept."""
-        members = self._members(list(names))
-        if list(members) != list(names):
+        members = self._members(names)
+        if list(members) != names:
             totals = np.array([np.isin(names, group) for group in members.values()]) @ totals
-        coords = {
-            "date": self.windows.index,
-            dimension: list(members),
-            "geo": np.array(self.data.geos)[self.in_geos],
-        }
-        unsplit = {"date": 0} if self.span is None else {}
-        unsplit |= {} if self.by_geo else {"geo": 0}
+        geos = np.array(self.data.geos)[self.in_geos]
+        coords = {"date": self.windows.index, kind: list(members), "geo": geos}
+        unsplit = {n: 0 for n, split in (("date", self.span), ("geo", self.by_geo)) if not split}
         leading = SAMPLE if totals.ndim == len(SAMPLE) + len(coords) else []
         array = xr.DataArray(totals, dims=[*leading, *coords]).isel(unsplit)
         array = array.assign_coords({name: coords[name] for name in coords if name not in unsplit})
-        return array.transpose(*leading, dimension, ...)
+        return array.transpose(*leading, kind, ...)
 
     def among(self, array: xr.DataArray, kind: str = "channel") -> xr.DataArray:
         """The rows of the chosen channels, which must all be there."""

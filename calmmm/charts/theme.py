@@ -10,15 +10,16 @@ import pandas as pd
 
 from calmmm.health.verdict import Health
 
+Chart = alt.TopLevelMixin
+
 # Okabe and Ito's colours, then Paul Tol's, which people with common colour blindness tell apart.
 # No chart relies on them alone: each channel also has its own labelled row or panel.
 BLUE, RED = "#0072B2", "#D55E00"
 INK, GREY, PALE = "#111827", "#6B7280", "#D1D5DB"
-PALETTE = (
-    *(BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", RED),
-    *("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733"),
-)
-WIDTH, ROW, PANEL_WIDTH, PANEL_HEIGHT = 460, 30, 220, 130
+OKABE_ITO = (BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", RED)
+PALETTE = (*OKABE_ITO, "#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733")
+IN_INK = alt.value(INK)
+WIDTH, PANEL_WIDTH, PANEL_HEIGHT = 460, 220, 130
 # Large numbers as 1.2M, and small ones as they are.
 NUMBER_AXIS = alt.Axis(
     labelExpr="abs(datum.value) >= 1e4 ? replace(format(datum.value, '~s'), 'G', 'B') "
@@ -38,8 +39,7 @@ class Look:
     title: str
     health: Health | None = None
     level: float = 0.9
-    channels: Sequence[str] = ()
-    """All of the table's, so that each has one colour in every chart."""
+    channels: Sequence[str] = ()  # All of the table's, so that each has one colour in every chart.
 
     @property
     def interval(self) -> str:
@@ -51,22 +51,16 @@ class Look:
         labels = table.get("label", pd.Series("", table.index))
         owners = table.get("channel", labels)
         other = GREY if owners.isin(self.channels).any() else BLUE
-        shown = table.assign(
-            color=[colors.get(owner, other) for owner in owners], order=pd.factorize(labels)[0]
-        )
-        return alt.Chart(source(shown), **size).encode(
-            color=alt.Color("color:N", scale=None), tooltip=_tooltips(table)
-        )
+        color, order = [colors.get(owner, other) for owner in owners], pd.factorize(labels)[0]
+        chart = alt.Chart(source(table.assign(color=color, order=order)), **size)
+        return chart.encode(color=alt.Color("color:N", scale=None), tooltip=_tooltips(table))
 
-    def finish(self, chart: alt.TopLevelMixin, note: str) -> alt.TopLevelMixin:
+    def finish(self, chart: Chart, note: str) -> Chart:
         """With a heading, which carries the verdict of a fit that failed."""
-        health = self.health
-        subtitle, color = (
-            (f"{health.verdict} {note}", RED) if health and not health.passed else (note, GREY)
-        )
-        title = alt.Title(
-            self.title, subtitle=subtitle, anchor="start", subtitleColor=color, offset=12
-        )
+        color = GREY
+        if self.health and not self.health.passed:
+            note, color = f"{self.health.verdict} {note}", RED
+        title = alt.Title(self.title, subtitle=note, anchor="start", subtitleColor=color, offset=12)
         axis = {"domain": False, "ticks": False, "labelPadding": 6, "labelFontSize": 12}
         return chart.properties(title=title).configure(
             view={"stroke": None},
@@ -77,7 +71,7 @@ class Look:
         )
 
 
-Plot = Callable[[pd.DataFrame, Look], alt.TopLevelMixin]
+Plot = Callable[[pd.DataFrame, Look], Chart]
 
 
 def abbreviate(number: float) -> str:
@@ -106,7 +100,11 @@ def panels(chart: alt.LayerChart | alt.FacetChart, field: str = "label") -> alt.
     return chart.facet(facet, columns=3).resolve_axis(x="independent")
 
 
-def compare(field: str, order: list[str]) -> alt.Color:
+def along(field: str, axis: alt.Axis = NUMBER_AXIS, title: str | None = None) -> alt.X:
+    return alt.X(f"{field}:Q", title=title, axis=axis)
+
+
+def dark_and_pale(field: str, order: list[str]) -> alt.Color:
     """The first of two things dark and the second pale, since colours stand for channels."""
     return alt.Color(f"{field}:N", scale=alt.Scale(domain=order, range=["#1E3A5F", "#A3ADBB"]))
 

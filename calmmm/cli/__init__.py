@@ -2,13 +2,15 @@
 
 import typer
 
-from calmmm.cli import answers, fitting, planning, studies, tables
+from calmmm.cli import answers, fitting, studies, tables
+from calmmm.cli.conventions import Commands
 
 app = typer.Typer(
     help="Experiment-calibrated Bayesian marketing mix models.",
+    cls=Commands,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for group in (tables, fitting, answers, planning, studies):
+for group in (tables, fitting, answers, studies):
     app.add_typer(group.commands)

@@ -6,22 +6,28 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from calmmm.errors import HealthWarning, InputError
+from calmmm.errors import HealthWarning, InputError, logger
 
 BAD_INPUT, FAILED_HEALTH, INTERRUPTED = 2, 3, 130
 
 Out = Annotated[Path, typer.Option(help="The folder for the results.", file_okay=False)]
 ConfigFile = Annotated[Path, typer.Argument(help="A YAML config.")]
 FitFolder = Annotated[Path, typer.Argument(help="A folder that `calmmm fit` wrote.")]
-logger = logging.getLogger("calmmm")
+
+
+class Commands(TyperGroup):
+    def invoke(self, context: Any) -> Any:
+        with _reporting():
+            return super().invoke(context)
 
 
 @contextmanager
-def reporting() -> Iterator[None]:
+def _reporting() -> Iterator[None]:
     """Messages on standard error, and an exit status in place of a traceback."""
     # TensorFlow would load a second Keras, unused here, and with it much that is installed.
     os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import calmmm as cm
-from calmmm.cli.conventions import FAILED_HEALTH, FitFolder, Out, logger, reporting
+from calmmm.cli.conventions import FAILED_HEALTH, FitFolder, Out
+from calmmm.errors import logger
 
 if TYPE_CHECKING:
     from calmmm.studies.study import Study
@@ -29,8 +30,7 @@ def priors(
     scheduler: Scheduler = None,
 ) -> None:
     """Refit with each channel's prior higher and lower."""
-    with reporting():
-        _of_a_fit("prior_sensitivity", folder, out, factors=factor, client=scheduler)
+    _of_a_fit("prior_sensitivity", folder, out, factors=factor, client=scheduler)
 
 
 @study.command()
@@ -41,15 +41,13 @@ def periods(
     scheduler: Scheduler = None,
 ) -> None:
     """Refit without the KPI of each stretch of dates."""
-    with reporting():
-        _of_a_fit("period_sensitivity", folder, out, periods=count, client=scheduler)
+    _of_a_fit("period_sensitivity", folder, out, periods=count, client=scheduler)
 
 
 @study.command()
 def tests(folder: FitFolder, out: Out, scheduler: Scheduler = None) -> None:
     """Refit without each lift test."""
-    with reporting():
-        _of_a_fit("lift_test_sensitivity", folder, out, client=scheduler)
+    _of_a_fit("lift_test_sensitivity", folder, out, client=scheduler)
 
 
 @study.command()
@@ -57,27 +55,22 @@ def cross_validate(
     folder: FitFolder,
     out: Out,
     folds: Annotated[int, typer.Option(help="How many earlier dates to fit up to.")] = 4,
-    horizon: Annotated[
-        int | None, typer.Option(help="Periods to predict. Default: a quarter.")
-    ] = None,
+    horizon: Annotated[int | None, typer.Option(help="Periods to predict, or a quarter.")] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Refit up to earlier dates, score the forecasts, and see how ROI moved."""
-    with reporting():
-        _of_a_fit("cross_validate", folder, out, folds=folds, horizon=horizon, client=scheduler)
+    _of_a_fit("cross_validate", folder, out, folds=folds, horizon=horizon, client=scheduler)
 
 
 @study.command()
 def models(configs: Configs, out: Out, scheduler: Scheduler = None) -> None:
     """Rank models of one KPI by leave-one-out cross-validation."""
-    with reporting():
-        from calmmm.config import read_cases
+    from calmmm.studies.groups import read_cases
 
-        cases, sampling = read_cases(configs)
-        out.mkdir(parents=True, exist_ok=True)
-        _finish(
-            "compare_models", cm.studies.compare_models(cases, client=scheduler, **sampling), out
-        )
+    cases, sampling = read_cases(configs)
+    out.mkdir(parents=True, exist_ok=True)
+    result = cm.studies.compare_models(cases, client=scheduler, **dict(sampling))
+    _finish("compare_models", result, out)
 
 
 @study.command()
@@ -88,17 +81,16 @@ def each(
     scheduler: Scheduler = None,
 ) -> None:
     """Fit each config, or each brand or market in its table, into a folder of its own."""
-    with reporting():
-        from calmmm.config import read_cases
+    from calmmm.studies.groups import read_cases
 
-        cases, sampling = read_cases(configs, by)
-        out.mkdir(parents=True, exist_ok=True)
-        result = cm.fit_many(cases, client=scheduler, **sampling)
+    cases, sampling = read_cases(configs, by)
+    out.mkdir(parents=True, exist_ok=True)
+    result = cm.fit_many(cases, client=scheduler, **dict(sampling))
 
-        from calmmm.studies.writing import publish_each
+    from calmmm.studies.writing import publish_each
 
-        publish_each(result, out)
-        _finish("each", result, out)
+    publish_each(result, out)
+    _finish("each", result, out)
 
 
 def _of_a_fit(name: str, folder: Path, out: Path, **options: Any) -> None:

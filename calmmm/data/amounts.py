@@ -5,9 +5,10 @@ from numbers import Number
 import numpy as np
 import pandas as pd
 
-from calmmm.data.layout import Mark
-from calmmm.data.messages import listed, note, refuse
+from calmmm.data.columns import Mark
+from calmmm.data.dataset import refuse
 from calmmm.data.tables import TEXT
+from calmmm.errors import listed, note
 
 # Patterns here keep to what both Python's and Arrow's regular expressions accept.
 CURRENCY = (

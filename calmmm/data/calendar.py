@@ -32,10 +32,8 @@ class Calendar:
     first_day: np.datetime64
 
     @classmethod
-    def of(
-        cls, dates: pd.DatetimeIndex, marks: Literal["start", "end"], period: Period | None = None
-    ) -> Self:
-        """The calendar of sorted, distinct dates, which must fill it without a gap."""
+    def of(cls, dates: pd.DatetimeIndex, marks: str, period: Period | None = None) -> Self:
+        """The calendar of sorted dates, each of which `marks` its period's start or end."""
         days = dates.to_numpy().astype("datetime64[D]")
         period = period or require_period(pd.Series(np.diff(days).astype(int)).mode()[0])
         first = days[0].astype("datetime64[M]") if period == "month" else days[0]
@@ -54,6 +52,11 @@ class Calendar:
     def days(self) -> float:
         """The usual length of a period."""
         return PERIOD_DAYS[self.period]
+
+    @property
+    def year(self) -> int:
+        """In periods. For days it is 52 weeks, which keeps the weekday."""
+        return {"day": 364, "week": 52, "month": 12}[self.period]
 
     def number(self, day: np.ndarray | datetime.date) -> np.ndarray:
         """The period in which each day falls."""

@@ -9,15 +9,13 @@ import numpy as np
 import pandas as pd
 
 from calmmm.data.amounts import DASH, as_numbers, looks_numeric
-from calmmm.data.columns import Columns
-from calmmm.data.dataset import EVERY_GEO, NATIONAL, place
-from calmmm.data.dates import MONTHS, WEEKS, as_dates
-from calmmm.data.layout import Layout, Long, Mark
+from calmmm.data.columns import Columns, Layout, Long, Mark
+from calmmm.data.dataset import EVERY_GEO, NATIONAL, place, refuse
+from calmmm.data.dates import MONTHS, SPANS, as_dates
 from calmmm.data.limits import require_size, require_within
-from calmmm.data.messages import listed, note, refuse
 from calmmm.data.names import as_labels, fold, select
 from calmmm.data.tables import TEXT, Source, describe, open_table
-from calmmm.errors import InputError, located, require_known
+from calmmm.errors import InputError, listed, located, note, require_known
 
 File: TypeAlias = Source | Mapping[str, Any]
 """A source, or a mapping with a source as `path` and any keys of `Layout` that differ for it."""
@@ -100,7 +98,7 @@ def by_date_and_geo(
         refuse(column, column.isna(), "is blank", "Fill it, or remove the row.")
     where = f"column {layout.date!r}, row "
     # An ISO week gives its Monday, which must not be taken for its last day.
-    spans = MONTHS if layout.date_marks == "end" else MONTHS + WEEKS
+    spans = MONTHS if layout.date_marks == "end" else SPANS
     dates = as_dates(keys[layout.date], layout.date_order, lambda n: f"{where}{n}", spans=spans)
     if layout.geo:
         require_within(geos=keys[layout.geo].nunique())
@@ -176,9 +174,8 @@ def _require_columns(tables: list[pd.DataFrame], required: Sequence[str]) -> Non
         spare = [header for header in headers if fold(header) not in map(fold, required)]
         if difflib.get_close_matches(fold(name), map(fold, spare)):
             require_known("column", [name], spare)
-        raise InputError(
-            f"Unknown column {name!r}. Add it, or use one of: {listed(map(repr, headers), 30)}."
-        )
+        choices = listed(map(repr, headers), 30)
+        raise InputError(f"Unknown column {name!r}. Add it, or use one of: {choices}.")
 
 
 def _chosen_geos(table: pd.DataFrame, parts: Columns) -> pd.DataFrame:

@@ -1,18 +1,45 @@
-"""Which column of a table plays which part."""
+"""How a table is written, and which of its columns plays which part."""
 
 from collections import Counter
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, get_args
 
-import pydantic
+from pydantic import BeforeValidator, Field
 
-from calmmm.data.layout import Layout
 from calmmm.data.limits import require_within
 from calmmm.errors import InputError
-from calmmm.validation import Day, Frozen
+from calmmm.validation import Day, Frozen, OneOrMore
 
 BASELINE, OVERLAP = "baseline", "overlap"
-Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-WEEKDAYS = get_args(Weekday)
+WeekdayName = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS = get_args(WeekdayName)
+Weekday = Annotated[WeekdayName, BeforeValidator(lambda day: str(day).lower())]
+Mark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+class Format(Frozen):
+    """What a file may not show by itself."""
+
+    sheet: str | None = None
+    encoding: str = "utf-8-sig"
+    decimal: Mark | None = None
+    date_order: DateOrder | None = None
+
+
+class Long(Frozen):
+    """A table in which one column, `names`, says what each row's `values` are of."""
+
+    names: str
+    values: OneOrMore = Field(min_length=1)
+
+
+class Layout(Format):
+    """What identifies a row. Each of several files may have its own."""
+
+    date: str
+    geo: str | None = None
+    date_marks: Literal["start", "end"] = "start"
+    long: Long | None = None
 
 
 class Channel(Frozen):
@@ -25,15 +52,13 @@ class Channel(Frozen):
     national: bool | None = None
     """Whether each geo's row repeats the national figures, which are then shared out by size."""
 
-    @pydantic.model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check(self) -> None:
         if bool(self.reach) != bool(self.frequency):
             raise InputError("Give `reach` and `frequency` together, or use `exposure`.")
         if self.reach and self.exposure:
             raise InputError("Give `exposure`, or `reach` and `frequency`, but not both.")
         if not (self.spend or self.exposure or self.reach):
             raise InputError("Name a `spend` or an `exposure` column.")
-        return self
 
     @property
     def columns(self) -> list[str]:
@@ -54,25 +79,21 @@ class Columns(Layout):
 
     kpi: str
     kpi_type: Literal["revenue", "count"]
-    channels: dict[str, Annotated[Channel, pydantic.BeforeValidator(_expand_channel)]]
+    channels: dict[str, Annotated[Channel, BeforeValidator(_expand_channel)]]
     population: str | None = None
-    revenue_per_kpi: float | str | None = pydantic.Field(None, union_mode="left_to_right")
+    revenue_per_kpi: float | str | None = Field(None, union_mode="left_to_right")
     treatments: tuple[str, ...] = ()
     controls: tuple[str, ...] = ()
-    kpi_start: Day | None = None
-    """Earlier rows give media history alone."""
+    kpi_start: Day | None = None  # Earlier rows give media history alone.
     kpi_end: Day | None = None
     without_geos: tuple[str, ...] = ()
     missing_kpi: Literal["skip"] | None = None
     missing_media: Literal["zero"] | None = None
     align_dates: bool = False
     sum_to: Literal["week", "month"] | None = None
-    week_starts: (
-        Annotated[Weekday, pydantic.BeforeValidator(lambda day: str(day).lower())] | None
-    ) = None
+    week_starts: Weekday | None = None
 
-    @pydantic.model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check(self) -> None:
         require_within(channels=len(self.channels), controls=len(self.controls + self.treatments))
         if self.week_starts and self.sum_to != "week":
             raise InputError("`week_starts` goes with `sum_to: week`. Add that, or remove it.")
@@ -88,7 +109,6 @@ class Columns(Layout):
         media = [column for c in self.channels.values() for column in {c.spend, c.driver} if column]
         if twice := _repeated([self.kpi, *media, *self.treatments, *self.controls]):
             raise InputError(f"Column {min(twice)!r} is used twice. Give it one part.")
-        return self
 
     @property
     def media(self) -> list[str]:

@@ -1,9 +1,11 @@
-"""A checked table."""
+"""A checked table, and how a message names one of its cells."""
 
 import hashlib
 import html
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,11 @@ import xarray as xr
 
 from calmmm.data.calendar import Calendar, Period
 from calmmm.data.columns import Columns
-from calmmm.errors import InputError
+from calmmm.errors import InputError, require_known
 from calmmm.validation import parse_day
 
 NATIONAL = "national"
-EVERY_GEO = ""
-"""While files are read: the geo of a national file's rows, if other files have geos."""
+EVERY_GEO = ""  # While files are read: the geo of a national file's rows, if other files have geos.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,8 +30,7 @@ class Data:
 
     columns: Columns
     arrays: xr.Dataset
-    period: Period | None = None
-    """Given for a plan, whose dates may be too few to show it."""
+    period: Period | None = None  # Given for a plan, whose dates may be too few to show it.
 
     def __post_init__(self) -> None:
         make_read_only(self.arrays)
@@ -55,14 +55,21 @@ class Data:
         return [name for name, channel in self.columns.channels.items() if channel.spend]
 
     @property
+    def frequency_channels(self) -> list[str]:
+        """The paid channels that have reach and frequency."""
+        return [name for name in self.paid_channels if self.columns.channels[name].frequency]
+
+    @property
     def is_paid(self) -> np.ndarray:
         """By channel."""
         return np.isin(self.channels, self.paid_channels)
 
     @property
-    def variables(self) -> np.ndarray:
-        """The treatments and then the controls, by date, variable and geo."""
-        return np.concatenate([self["treatments"], self["controls"]], axis=1)
+    def variables(self) -> dict[str, np.ndarray]:
+        """The treatments and then the controls, each by date and geo."""
+        names = [*self["treatment"].tolist(), *self["control"].tolist()]
+        values = np.hstack([self["treatments"], self["controls"]])
+        return dict(zip(names, values.swapaxes(0, 1), strict=True))
 
     @property
     def is_national(self) -> bool:
@@ -84,9 +91,7 @@ class Data:
     @property
     def unobserved(self) -> np.ndarray:
         """By date and geo: the cells that had no KPI. They hold stand-ins, which no fit sees."""
-        if "unobserved" in self.arrays:
-            return self["unobserved"]
-        return np.zeros(self["kpi"].shape, bool)
+        return np.broadcast_to(self.arrays.get("unobserved", False), self["kpi"].shape)
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -108,11 +113,19 @@ class Data:
         last = days[-1] if end is None else parse_day(end)
         inside = (days >= first) & (days <= last)
         if not inside.any():
-            raise InputError(
-                f"No period is dated from {first} to {last}. "
-                f"Choose dates from {days[0]} to {days[-1]}."
-            )
+            remedy = f"Choose dates from {days[0]} to {days[-1]}."
+            raise InputError(f"No period is dated from {first} to {last}. {remedy}")
         return inside
+
+    def in_geos(self, chosen: Sequence[str]) -> np.ndarray:
+        """Which geos are chosen. To choose none is to choose all."""
+        require_known("geo", chosen, self.geos)
+        return np.isin(self.geos, chosen or self.geos)
+
+    def with_values(self, **values: np.ndarray) -> Self:
+        """A copy with other numbers in some arrays."""
+        changed = {name: self.arrays[name].copy(data=array) for name, array in values.items()}
+        return replace(self, arrays=self.arrays.assign(changed))
 
     def fingerprint(self) -> str:
         """A hash of the values and their labels, whatever the order of the file's rows."""
@@ -131,15 +144,14 @@ class Data:
 
     def summary(self) -> pd.DataFrame:
         """A row for each channel: its columns, its total spend and how often it ran."""
-        return pd.DataFrame(
-            {
-                "columns": [", ".join(each.columns) for each in self.columns.channels.values()],
-                "spend": self["spend"].sum(axis=(0, 2)),
-                "share_of_spend": self["spend"].sum(axis=(0, 2)) / (self["spend"].sum() or 1),
-                "active_periods": (self["exposure"] > 0).any(axis=2).sum(axis=0),
-            },
-            pd.Index(self.channels, name="channel"),
-        )
+        spend = self["spend"].sum(axis=(0, 2))
+        facts = {
+            "columns": [", ".join(each.columns) for each in self.columns.channels.values()],
+            "spend": spend,
+            "share_of_spend": spend / (spend.sum() or 1),
+            "active_periods": (self["exposure"] > 0).any(axis=2).sum(axis=0),
+        }
+        return pd.DataFrame(facts, pd.Index(self.channels, name="channel"))
 
     def _repr_html_(self) -> str:
         facts = {
@@ -158,6 +170,16 @@ class Data:
 
 def place(date: pd.Timestamp, geo: str) -> str:
     return f"on {date:%Y-%m-%d}" + ("" if geo in (NATIONAL, EVERY_GEO) else f" in geo {geo!r}")
+
+
+def refuse(column: pd.Series, bad: pd.Series, fault: str, remedy: str) -> None:
+    """Name the first bad cell, by date and geo or by row. `fault` may hold `{}` for its value."""
+    if bad.any():
+        cell = bad.idxmax()
+        where = place(*cell) if isinstance(cell, tuple) else f"in row {cell}"
+        others = f" (and in {bad.sum() - 1} more rows)" if bad.sum() > 1 else ""
+        fault = fault.format(column[bad].iloc[0])
+        raise InputError(f"Column {column.name!r} {fault} {where}{others}. {remedy}")
 
 
 def make_read_only(arrays: xr.Dataset) -> None:

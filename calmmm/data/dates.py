@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 import pandas as pd
 
 from calmmm.data.calendar import period_of
-from calmmm.data.layout import DateOrder
+from calmmm.data.columns import DateOrder
 from calmmm.data.limits import require_within
 from calmmm.data.tables import TEXT
 from calmmm.errors import InputError
@@ -24,7 +24,7 @@ REWRITES = {
 }
 DAYS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
 MONTHS = ("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y")
-WEEKS = ("%G w%V %u",)
+SPANS = (*MONTHS, "%G w%V %u")
 BY_ORDER: dict[DateOrder, list[str]] = {
     "dmy": ["%d %m %Y", "%d %m %y"],
     "mdy": ["%m %d %Y", "%m %d %y"],
@@ -44,7 +44,7 @@ def as_dates(
     stated: DateOrder | None,
     where: Callable[[Hashable], str],
     plausibility: Callable[[pd.Series], float] = regularity,
-    spans: Sequence[str] = MONTHS + WEEKS,
+    spans: Sequence[str] = SPANS,
 ) -> pd.Series:
     """The days of a column with no blanks. `where` words an index label for a message.
 
@@ -78,9 +78,7 @@ def as_dates(
     return whole[first]
 
 
-def find_readings(
-    column: pd.Series, spans: Sequence[str] = MONTHS + WEEKS
-) -> dict[DateOrder, pd.Series]:
+def find_readings(column: pd.Series, spans: Sequence[str] = SPANS) -> dict[DateOrder, pd.Series]:
     """The column under each order of day, month and year, with NaT where a cell does not suit."""
     days = column.astype(TEXT).str.lower().str.replace(TIME, r"\1", regex=True)
     codes, distinct = pd.factorize(days)

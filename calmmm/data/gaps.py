@@ -3,9 +3,8 @@
 import pandas as pd
 
 from calmmm.data.columns import Columns
-from calmmm.data.dataset import place
-from calmmm.data.messages import listed, note, refuse
-from calmmm.errors import InputError
+from calmmm.data.dataset import place, refuse
+from calmmm.errors import InputError, listed, note
 
 FEWEST_PERIODS = 8
 SKIP = "add `missing_kpi: skip` to hide those cells from the fit"
@@ -38,22 +37,16 @@ def check_kpi(table: pd.DataFrame, parts: Columns) -> None:
     dates = known.unique("date")
     require_enough_dates(len(dates))
     for geo in kpi.index.unique("geo").difference(known.unique("geo")):
-        raise InputError(
-            f"Geo {geo!r} has no {parts.kpi!r} at all. Check its spelling, or list it in "
-            "`without_geos`."
-        )
+        remedy = "Check its spelling, or list it in `without_geos`."
+        raise InputError(f"Geo {geo!r} has no {parts.kpi!r} at all. {remedy}")
     if dates[0] > (first := kpi.index[0][0]):
-        raise InputError(
-            f"Column {parts.kpi!r} has missing values from {first:%Y-%m-%d}. Fill "
-            f"them or, for media history, add `kpi_start: {dates[0]:%Y-%m-%d}`."
-        )
+        remedy = f"Fill them or, for media history, add `kpi_start: {dates[0]:%Y-%m-%d}`."
+        raise InputError(f"Column {parts.kpi!r} has missing values from {first:%Y-%m-%d}. {remedy}")
     if parts.missing_kpi:
         return
-    if dates[-1] < kpi.index[-1][0]:
-        raise InputError(
-            f"Column {parts.kpi!r} has missing values after {dates[-1]:%Y-%m-%d}. Fill "
-            f"them, or add `kpi_end: {dates[-1]:%Y-%m-%d}` to leave out the later rows."
-        )
+    if (last := dates[-1]) < kpi.index[-1][0]:
+        remedy = f"Fill them, or add `kpi_end: {last:%Y-%m-%d}` to leave out the later rows."
+        raise InputError(f"Column {parts.kpi!r} has missing values after {last:%Y-%m-%d}. {remedy}")
     for cell in (absent := table.index[table.isna().all(axis="columns")])[:1]:
         rows = kpi.groupby("geo").count()
         rare = f" Geo {rows.idxmin()!r} has only {rows.min()} date(s): is it misspelt?"

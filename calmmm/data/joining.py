@@ -1,22 +1,17 @@
 """Putting the values of one or more files on a full grid of dates and geos."""
 
-import datetime
-
 import numpy as np
 import pandas as pd
 
 from calmmm.data.calendar import Calendar, Period, period_of, require_period
-from calmmm.data.categories import with_dummies
 from calmmm.data.columns import WEEKDAYS, Columns
-from calmmm.data.dataset import EVERY_GEO
+from calmmm.data.dataset import EVERY_GEO, refuse
 from calmmm.data.limits import require_within
-from calmmm.data.messages import note, refuse
-from calmmm.errors import InputError, located
+from calmmm.data.names import with_dummies
+from calmmm.errors import InputError, located, note
 
 
-def join(
-    tables: list[pd.DataFrame], parts: Columns, calendar: Calendar | None = None
-) -> pd.DataFrame:
+def join(tables: list[pd.DataFrame], parts: Columns, calendar: Calendar | None) -> pd.DataFrame:
     """A row for each period and geo, with NaN where no file has a value.
 
     The periods are those of `calendar`, or else of the file with the KPI.
@@ -147,7 +142,9 @@ def _sum_days(days: pd.DataFrame, calendar: Calendar, parts: Columns) -> pd.Data
     whole = calendar.overlap(numbers, first, last) == 1
     if not whole.any():
         raise InputError(f"The days from {first} to {last} hold no whole {calendar.period}.")
-    _note_partial(calendar, np.unique(numbers[~whole]), first, last)
+    for start, dates in _dates(days)[~whole].groupby(calendar.start(numbers[~whole])).items():
+        partial = f"{calendar.period} from {start:%Y-%m-%d}"
+        note("Left out the partial %s, with %d day(s).", partial, dates.nunique())
     days = _redated(days[whole], _label(calendar, numbers[whole], parts).to_numpy())
     groups, media = days.groupby(level=["date", "geo"]), days.columns.intersection(parts.media)
     table = groups.mean()
@@ -163,11 +160,3 @@ def _sum_days(days: pd.DataFrame, calendar: Calendar, parts: Columns) -> pd.Data
         note("Took %d blank daily media value(s) as 0.", count)
         gapped[media] = False
     return table.mask(gapped)
-
-
-def _note_partial(
-    calendar: Calendar, numbers: np.ndarray, first: datetime.date, last: datetime.date
-) -> None:
-    held = calendar.overlap(numbers, first, last) * calendar.lengths(numbers)
-    for start, count in zip(calendar.start(numbers), held, strict=True):
-        note("Left out the partial %s from %s, with %.0f day(s).", calendar.period, start, count)

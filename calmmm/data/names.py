@@ -1,11 +1,16 @@
-"""Names of columns, geos and categories, which match whatever their case and spacing."""
+"""Names of columns, geos and categories, which match whatever their case and spacing.
+
+A control that holds words becomes a 0/1 column named `control=word` for each of them.
+"""
 
 import unicodedata
 from collections.abc import Iterable
 
 import pandas as pd
 
-from calmmm.errors import InputError
+from calmmm.errors import InputError, require_known
+
+MOST_CATEGORIES = 30
 
 
 def tidy(name: object) -> str:
@@ -35,9 +40,43 @@ def select(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
         (found,) = (exact if exact.any() else folded == fold(name)).nonzero()
         if len(found) > 1:
             raise InputError(f"Two columns are called {name!r}. Rename or remove one.")
-        for other in (other for other, place in places.items() if place in found):
-            if other != name:
+        for other, place in places.items():
+            if place in found and other != name:
                 raise InputError(f"{other!r} and {name!r} are the same column. Give it one part.")
         if len(found):
             places[name] = found[0]
     return table.iloc[:, list(places.values())].set_axis(list(places), axis="columns")
+
+
+def with_dummies(table: pd.DataFrame) -> pd.DataFrame:
+    """With every column of words replaced. A blank stays blank."""
+    words = table.select_dtypes(exclude="number")
+    dummies = []
+    for name, column in words.items():
+        if (count := column.nunique()) > MOST_CATEGORIES:
+            raise InputError(
+                f"Column {name!r} is text with {count} distinct values. As a control it needs "
+                f"from 2 to {MOST_CATEGORIES} categories, or plain numbers."
+            )
+        each = pd.get_dummies(as_labels(column), dtype=float).add_prefix(f"{name}=")
+        dummies.append(each.where(column.notna(), axis="index"))
+    return pd.concat([table.drop(columns=words.columns), *dummies], axis="columns")
+
+
+def columns_of(control: str, names: pd.Index) -> list[str]:
+    """Those of `names` that stand for a control."""
+    return [control] if control in names else [n for n in names if n.startswith(f"{control}=")]
+
+
+def split_names(kind: str, text: str, known: list[str]) -> list[str]:
+    """The names that `text` joins with `+`. The longest match wins, as a name may hold a `+`."""
+    pieces, names = text.split("+"), []
+    spellings = {fold(name): name for name in known}
+    while pieces:
+        joined = ["+".join(pieces[:count]).strip() for count in range(1, len(pieces) + 1)]
+        joined = [name if name in known else spellings.get(fold(name), name) for name in joined]
+        length = max((index for index, name in enumerate(joined) if name in known), default=0)
+        require_known(kind, [joined[length]], known)
+        names.append(joined[length])
+        pieces = pieces[length + 1 :]
+    return list(dict.fromkeys(names))

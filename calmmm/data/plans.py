@@ -1,21 +1,26 @@
 """Tables of new or what-if periods, read against the table of a fit."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from calmmm.data import values
-from calmmm.data.categories import columns_of, with_dummies
 from calmmm.data.cells import Files, describe_all, read_cells
 from calmmm.data.columns import Columns
 from calmmm.data.dataset import EVERY_GEO, Data
 from calmmm.data.gaps import require_filled
 from calmmm.data.joining import join
-from calmmm.data.names import fold
+from calmmm.data.names import columns_of, fold, with_dummies
 from calmmm.data.reading import arrange
+from calmmm.data.tables import Source, describe
+from calmmm.data.timeline import later_dates, rows_of, usual_price
 from calmmm.errors import InputError, located, require_known
 
 # These keys tell of the fit's own files and their faults, which a plan need not share.
 NOT_FOR_PLANS = ("sheet", "encoding", "missing_kpi", "missing_media", "align_dates")
+# A plan whose media costs this many times more or less than usual may have a stale column.
+ODD_PRICE = 1.5
 
 
 def read_plan(source: Files, data: Data) -> Data:
@@ -23,12 +28,9 @@ def read_plan(source: Files, data: Data) -> Data:
 
     A column that the plan lacks, and a blank KPI, come back as NaN.
     """
-    parts = data.columns.replace(
-        channels={
-            n: c.replace(national=bool(c.national)) for n, c in data.columns.channels.items()
-        },
-        **{key: Columns.model_fields[key].default for key in NOT_FOR_PLANS},
-    )
+    channels = {n: c.replace(national=bool(c.national)) for n, c in data.columns.channels.items()}
+    defaults = {key: Columns.model_fields[key].default for key in NOT_FOR_PLANS}
+    parts = data.columns.replace(channels=channels, **defaults)
     tables = read_cells(source, parts, required=(), geos=[*data.geos, *parts.without_geos])
     with located(describe_all(source)):
         for table in tables:
@@ -71,8 +73,60 @@ def _controls(table: pd.DataFrame, data: Data) -> pd.DataFrame:
         if used := columns_of(name, table.columns):
             require_known("category", used, known)
             controls = controls.fillna(dict.fromkeys(columns_of(name, controls.columns), 0.0))
-    for name in (
-        name for name in controls if name not in table and columns_of(name, table.columns)
-    ):
-        raise InputError(f"Column {name!r} holds words, but in the fit it held numbers.")
+    for name in controls:
+        if name not in table and columns_of(name, table.columns):
+            raise InputError(f"Column {name!r} holds words, but in the fit it held numbers.")
     return controls
+
+
+def accept_plan(source: Source | Data, data: Data, usual: bool) -> tuple[Data, list[str]]:
+    """A plan that can be predicted, and what a reader of the prediction should know."""
+    plan = source if isinstance(source, Data) else read_plan(source, data)
+    with located("The plan" if isinstance(source, Data) else describe(source)):
+        for labels in ("geo", "channel", "treatment", "control"):
+            if plan[labels].tolist() != data[labels].tolist():
+                raise InputError(f"Its {labels}s are not the fit's. Give it the same ones.")
+        if rows_of(plan, data).start > len(data.dates):
+            raise InputError(
+                f"It starts on {plan.dates[0]:%Y-%m-%d}, but the media before that carry over into "
+                f"it. Add the rows from {later_dates(data, 1)[0]:%Y-%m-%d}."
+            )
+        _require_exposure_to_follow_spend(plan, data)
+        absent = ", ".join(map(repr, _absent_columns(plan)))
+        if absent and not usual:
+            remedy = "Add them, or ask for their usual values with `usual=True` or `--usual`."
+            raise InputError(f"It lacks {absent}. {remedy}")
+    notes = [f"The plan lacks {absent}, so usual values stand in."] * bool(absent)
+    for index, name in enumerate(data.channels):
+        exposure, spend = plan["exposure"][:, index], plan["spend"][:, index].sum()
+        cost = np.sum(exposure * usual_price(data)[index])
+        if spend > 0 and (spend > ODD_PRICE * cost or cost > ODD_PRICE * spend):
+            notes.append(
+                f"{name} spends {spend:,.0f} on exposure that usually costs {cost:,.0f}. "
+                "The prediction follows the exposure, not the spend."
+            )
+        if exposure.sum(axis=1).max() > data["exposure"][:, index].sum(axis=1).max():
+            notes.append(f"{name} runs higher than it ever has, where its curve is only assumed.")
+    return plan, notes
+
+
+def _require_exposure_to_follow_spend(plan: Data, data: Data) -> None:
+    """A what-if that edits only the spend of a channel with exposure would change nothing."""
+    recorded = rows_of(plan, data)
+    for index, (name, channel) in enumerate(data.columns.channels.items()):
+        spend, exposure = (data[key][recorded, index] for key in ("spend", "exposure"))
+        planned, bought = (plan[key][: len(spend), index] for key in ("spend", "exposure"))
+        if np.allclose(bought, exposure) and abs(planned.sum() - spend.sum()) > 0.001 * spend.sum():
+            raise InputError(
+                f"It changes the spend of {name!r} but not {channel.driver!r}, which is what the "
+                "model follows. Change both, or remove that column and ask for `usual` prices."
+            )
+
+
+def _absent_columns(plan: Data) -> list[str]:
+    columns: dict[Any, np.ndarray] = {}
+    for index, channel in enumerate(plan.columns.channels.values()):
+        columns[channel.driver] = plan["exposure"][:, index]
+        columns[channel.frequency] = plan["frequency"][:, index]
+    columns |= plan.variables | {plan.columns.revenue_per_kpi: plan["revenue_per_kpi"]}
+    return [name for name, values in columns.items() if np.isnan(values).any()]

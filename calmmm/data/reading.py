@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 
 from calmmm.data import gaps, values
-from calmmm.data.categories import columns_of, with_dummies
 from calmmm.data.cells import Files, describe_all, list_files, read_cells
 from calmmm.data.columns import Columns
 from calmmm.data.dataset import EVERY_GEO, Data
 from calmmm.data.joining import join
+from calmmm.data.names import columns_of, with_dummies
 from calmmm.errors import InputError, located, require_known
 
 
@@ -29,13 +29,13 @@ def read_data(source: Files, **columns: Any) -> Data:
             if EVERY_GEO in table.index.unique("geo"):
                 raise InputError(f"The file with the KPI has no column {parts.geo!r}. Add it.")
         gaps.require_enough_dates(len({d for table in tables for d in table.index.unique("date")}))
-        table = join(tables, parts).loc[: parts.kpi_end and pd.Timestamp(parts.kpi_end)]
+        table = join(tables, parts, None).loc[: parts.kpi_end and pd.Timestamp(parts.kpi_end)]
         return Data(parts, _read_values(gaps.without_empty_ends(table), parts))
 
 
 def read_block(block: dict[str, Any], folder: Path) -> Data:
     """Read what a config's `data` block describes. Its paths are relative to `folder`."""
-    columns = {key: value for key, value in block.items() if value is not None}
+    columns = dict(block)
     require_known("key", columns, ["path", *Columns.model_fields])
     files = list_files(columns.pop("path", []))
     return read_data([file | {"path": folder / file["path"]} for file in files], **columns)
@@ -100,28 +100,21 @@ def arrange(
     spend = stack(media, [channel.spend or 0.0 for channel in channels])
     exposure = stack(media, [channel.driver for channel in channels])
     frequency = stack(media, [channel.frequency or 1.0 for channel in channels])
-    kpi, revenue, population = stack(
-        numbers, [parts.kpi, parts.revenue_per_kpi or 1.0, parts.population or 1.0]
-    ).swapaxes(0, 1)
+    measures = parts.kpi, parts.revenue_per_kpi or 1.0, parts.population or 1.0
+    kpi, revenue, population = stack(numbers, measures).swapaxes(0, 1)
     now, before = ("date", "channel", "geo"), ("earlier", "channel", "geo")
-    return xr.Dataset(
-        {
-            "kpi": (("date", "geo"), kpi),
-            "revenue_per_kpi": (("date", "geo"), revenue),
-            "population": ("geo", population[0]),
-            "spend": (now, spend[earlier:]),
-            "exposure": (now, exposure[earlier:]),
-            "frequency": (now, frequency[earlier:]),
-            "earlier_exposure": (before, exposure[:earlier]),
-            "earlier_frequency": (before, frequency[:earlier]),
-            "treatments": (("date", "treatment", "geo"), stack(numbers, parts.treatments)),
-            "controls": (("date", "control", "geo"), stack(controls, list(controls))),
-        },
-        coords={
-            "date": dates,
-            "geo": np.array(geos, str),
-            "channel": np.array(list(parts.channels), str),
-            "treatment": np.array(parts.treatments, str),
-            "control": np.array(list(controls), str),
-        },
-    )
+    arrays = {
+        "kpi": (("date", "geo"), kpi),
+        "revenue_per_kpi": (("date", "geo"), revenue),
+        "population": ("geo", population[0]),
+        "spend": (now, spend[earlier:]),
+        "exposure": (now, exposure[earlier:]),
+        "frequency": (now, frequency[earlier:]),
+        "earlier_exposure": (before, exposure[:earlier]),
+        "earlier_frequency": (before, frequency[:earlier]),
+        "treatments": (("date", "treatment", "geo"), stack(numbers, parts.treatments)),
+        "controls": (("date", "control", "geo"), stack(controls, list(controls))),
+    }
+    names = {"channel": parts.channels, "treatment": parts.treatments, "control": controls}
+    labels = {kind: np.array(list(each), str) for kind, each in {"geo": geos, **names}.items()}
+    return xr.Dataset(arrays, {"date": dates, **labels})

@@ -13,11 +13,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from calmmm.data.layout import Format
+from calmmm.data.columns import Format
 from calmmm.data.limits import require_size, require_within
-from calmmm.data.messages import listed, note
 from calmmm.data.names import fold, tidy
-from calmmm.errors import InputError, require_known
+from calmmm.errors import InputError, listed, note, require_known
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 TEXT = pd.StringDtype("pyarrow")
@@ -106,14 +105,9 @@ def _read_text(path: Path, encoding: str, expected: set[str]) -> pd.DataFrame:
         if width < 2:
             raise InputError("It has no columns. Separate them with commas, semicolons or tabs.")
         file.seek(0)
+        verbatim = {"dtype": TEXT, "na_filter": False, "skip_blank_lines": False}
         cells = pd.read_csv(
-            file,
-            sep=separator,
-            names=range(width),
-            dtype=TEXT,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
+            file, sep=separator, names=range(width), skipinitialspace=True, **verbatim
         )
     # An unquoted 1,234 moves every later cell of its row into the wrong column.
     first = _find_header(top, expected)
@@ -123,9 +117,8 @@ def _read_text(path: Path, encoding: str, expected: set[str]) -> pd.DataFrame:
     if named in widths.values():  # Otherwise every row may just end with a separator.
         spilt += [row for row, width in widths.items() if width > named]
     for row in sorted(row for row in spilt if row > first)[:1]:
-        raise InputError(
-            f"Row {row + 1} has more cells than the header. Quote any cell with a {separator!r}."
-        )
+        remedy = f"Quote any cell with a {separator!r}."
+        raise InputError(f"Row {row + 1} has more cells than the header. {remedy}")
     table = _below_header(cells, first)
     table.attrs = {"decimal": "."} if separator == "," else {}
     return table
@@ -151,9 +144,8 @@ def _read_workbook(path: Path, name: str | None, expected: set[str]) -> pd.DataF
             raise InputError(f"Name one of its sheets with `sheet`: {listed(map(repr, titles))}.")
         rows = dict(_rows(book[titles[0]]))
     table = pd.DataFrame(dict(enumerate(zip_longest(*rows.values()))), list(rows), dtype=object)
-    return (
-        _below_header(table, _find_header([*rows.values()][:TOP_ROWS], expected)) if rows else table
-    )
+    top = [*rows.values()][:TOP_ROWS]
+    return _below_header(table, _find_header(top, expected)) if rows else table
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[object]]]:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from calmmm.data.columns import Columns
-from calmmm.data.messages import note, refuse
-from calmmm.errors import InputError
+from calmmm.data.dataset import refuse
+from calmmm.errors import InputError, note
 
 
 def check_media(media: pd.DataFrame, parts: Columns) -> None:
@@ -26,30 +26,23 @@ def check_modelled(numbers: pd.DataFrame, parts: Columns) -> None:
     for name, channel in parts.channels.items():
         for column in filter(None, (channel.spend, channel.driver)):
             if not numbers[column].any():
-                raise InputError(
-                    f"Channel {name!r} never ran: column {column!r} is zero in every row. "
-                    "Remove the channel, or correct the column."
-                )
-    for name in numbers.columns.intersection([parts.kpi, *parts.treatments, *parts.controls]):
+                fault = f"Channel {name!r} never ran: column {column!r} is zero in every row."
+                raise InputError(f"{fault} Remove the channel, or correct the column.")
+    for name in numbers.filter([parts.kpi, *parts.treatments, *parts.controls]):
         varies = numbers[name].groupby("geo").nunique() > 1
         if not varies.any():
             remedy = "Check the column." if name == parts.kpi else "Remove it from the model."
             raise InputError(f"Column {name!r} never changes over time. {remedy}")
         if name == parts.kpi and not varies.all():
-            raise InputError(
-                f"Column {name!r} never changes in geo {varies.idxmin()!r}. "
-                "List that geo in `without_geos`, or merge it with another."
-            )
-    for name in numbers.columns.intersection([*parts.treatments, *parts.controls]):
-        if abs(numbers[name].corr(numbers[parts.kpi])) > 1 - 1e-9:
+            remedy = "List that geo in `without_geos`, or merge it with another."
+            raise InputError(f"Column {name!r} never changes in geo {varies.idxmin()!r}. {remedy}")
+        if name != parts.kpi and abs(numbers[name].corr(numbers[parts.kpi])) > 1 - 1e-9:
             raise InputError(f"Column {name!r} is a copy of the KPI. Remove it from the model.")
     by_geo = numbers[parts.kpi].unstack("geo")
     largest = by_geo.sum().idxmax()
     if by_geo.shape[1] > 2 and np.allclose(2 * by_geo[largest], by_geo.sum(axis=1), rtol=1e-3):
-        raise InputError(
-            f"Geo {largest!r} is the sum of the others, and would count everything twice. "
-            "List it in `without_geos`."
-        )
+        fault = f"Geo {largest!r} is the sum of the others, and would count everything twice."
+        raise InputError(f"{fault} List it in `without_geos`.")
     if isinstance(parts.revenue_per_kpi, str):
         revenue = numbers[parts.revenue_per_kpi]
         refuse(revenue, revenue <= 0, "is {:g}", "Give what one unit of the KPI was worth then.")

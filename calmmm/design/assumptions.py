@@ -20,11 +20,9 @@ DEFAULT = "default"
 class Assumption:
     """One number with a prior of its own."""
 
-    parameter: str
-    """The node of the joint distribution that it is an element of."""
+    parameter: str  # The node of the joint distribution that it is an element of.
     subject: str
-    quantity: str
-    """What the prior is on, in the user's terms."""
+    quantity: str  # What the prior is on, in the user's terms.
     prior: Prior
     convert: Callable[[np.ndarray], np.ndarray] = np.asarray
     """From the prior's unit to the model's. Monotone."""

@@ -4,39 +4,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calmmm.data.dataset import Data
 from calmmm.design.assumptions import Assumption, Deviation, default
-from calmmm.design.presets import preset_of
-from calmmm.design.scales import Scales
+from calmmm.design.case import Case
 from calmmm.errors import InputError
 from calmmm.priors import Prior
-from calmmm.spec import ModelSpec
 
 LEVEL_SD = 5.0
 YEARLY_HARMONICS = {"day": 10, "week": 8, "month": 5}
 
 
 class BaselineArrays(NamedTuple):
-    intercept_variance: np.ndarray
-    """By geo."""
+    intercept_variance: np.ndarray  # By geo.
     period_variance: np.ndarray
     """Of a free effect for each period, shared by the geos. Zero unless each period is a knot."""
-    log_size: np.ndarray
-    """By geo."""
+    log_size: np.ndarray  # By geo.
     bases: dict[str, np.ndarray]
     """For each sampled series (season, weekday, knots), its basis functions by date."""
 
 
-def find_baseline(
-    data: Data, spec: ModelSpec, scales: Scales
-) -> tuple[BaselineArrays, list[Assumption], list[Deviation]]:
+def find_baseline(case: Case) -> tuple[BaselineArrays, list[Assumption], list[Deviation]]:
     """Sizes here are on the scaled KPI."""
-    preset, (periods, geos) = preset_of(spec), scales.kpi.shape
-    knots = _count_knots(data, spec)
+    data, spec, scales, preset = case.data, case.spec, case.scales, case.preset
+    (periods, geos), knots = scales.kpi.shape, _count_knots(case)
     assumptions, deviations = [_size("noise", "noise", preset.noise)], []
     national_precision = 1 / rough_noise_variance(scales.kpi.mean(axis=1))
 
-    bases = cycles(data, spec, periods)
+    bases = cycles(case, periods)
     for name, waves in bases.items():
         assumptions.append(_size(f"{name}_size", name, default("HalfNormal", 0.5)))
         # Halved, because the trend can explain part of a wave.
@@ -73,12 +66,9 @@ def find_baseline(
         assumptions.append(Assumption("degrees_of_freedom", "noise", "degrees of freedom", freedom))
         # With heavy tails the baseline has no closed form, so it is sampled.
         by_geo = periods / rough_noise_variance(scales.kpi)
-        deviations += [
-            Deviation(
-                "shared", "shared", np.full((1, periods), national_precision), relative=False
-            ),
-            Deviation("intercept", "intercept", by_geo[None], relative=False),
-        ]
+        by_period = np.full(periods, national_precision)
+        for name, precision in {"shared": by_period, "intercept": by_geo}.items():
+            deviations.append(Deviation(name, name, precision[None], relative=False))
     elif preset.baseline == "trend":
         prior = default("Beta", 1.5, 3)
         assumptions.append(Assumption("autocorrelation", "noise", "autocorrelation", prior))
@@ -97,13 +87,13 @@ def _size(parameter: str, subject: str, prior: Prior) -> Assumption:
     return Assumption(parameter, subject, "size, on the scaled KPI", prior)
 
 
-def _count_knots(data: Data, spec: ModelSpec) -> int | None:
+def _count_knots(case: Case) -> int | None:
     """None stands for the learned trend."""
-    most = len(data.dates) - data.is_national
-    if spec.knots and spec.knots > most:
-        raise InputError(f"This table allows at most {most} `knots`, not {spec.knots}.")
-    usual = {"trend": None, "constant": 1, "knots": 1 if data.is_national else most}
-    return spec.knots or usual[preset_of(spec).baseline]
+    stated, most = case.spec.knots, len(case.data.dates) - case.data.is_national
+    if stated and stated > most:
+        raise InputError(f"This table allows at most {most} `knots`, not {stated}.")
+    usual = {"trend": None, "constant": 1, "knots": 1 if case.data.is_national else most}
+    return stated or usual[case.preset.baseline]
 
 
 def _interpolation(periods: int, knots: int) -> np.ndarray:
@@ -111,14 +101,13 @@ def _interpolation(periods: int, knots: int) -> np.ndarray:
     return np.transpose([np.interp(np.arange(periods), places, row) for row in np.eye(knots)])
 
 
-def cycles(data: Data, spec: ModelSpec, length: int) -> dict[str, np.ndarray]:
+def cycles(case: Case, length: int) -> dict[str, np.ndarray]:
     """The waves of the season and the weekdays, over `length` periods from the table's first."""
-    calendar, periods = data.calendar, np.arange(length)
+    calendar, periods = case.data.calendar, np.arange(length)
     middays = calendar.start(periods).astype(int) + calendar.lengths(periods) / 2
-    learned = preset_of(spec).baseline == "trend"
-    harmonics = spec.seasonality
+    learned, harmonics = case.preset.baseline == "trend", case.spec.seasonality
     if harmonics is None:
-        has_a_year = len(data.dates) * calendar.days >= 364
+        has_a_year = len(case.data.dates) * calendar.days >= 364
         harmonics = YEARLY_HARMONICS[calendar.period] * (learned and has_a_year)
     found = {"season": _waves(middays / 365.25, harmonics)} if harmonics else {}
     if learned and calendar.period == "day":

@@ -3,24 +3,20 @@
 import numpy as np
 
 from calmmm.design.arrays import Calibration, Plan
+from calmmm.design.case import Case
 from calmmm.design.contrasts import Contrast
 from calmmm.design.lift_tests import LiftTest
-from calmmm.design.scales import Scales
 from calmmm.design.strengths import Strength
 
 
 def line_up(
-    scales: Scales,
-    strengths: list[Strength],
-    tests: list[LiftTest],
-    waves: np.ndarray,
-    base: np.ndarray,
+    case: Case, strengths: list[Strength], tests: list[LiftTest]
 ) -> tuple[tuple[int, ...], Calibration]:
-    """Each contrast's channel, and the arrays. `base` is the KPI that an effect multiplies."""
+    """Each contrast's channel, and the arrays."""
+    scales, waves, base = case.scales, case.waves, case.effect_base
     anchors = [strength.contrast for strength in strengths if strength.contrast]
     of_tests = [contrast for test in tests for contrast in test.contrasts]
     contrasts = sorted(dict.fromkeys(anchors + of_tests), key=lambda contrast: contrast.channel)
-    channels = [contrast.channel for contrast in contrasts]
     length = max((len(contrast.periods) for contrast in contrasts), default=0)
 
     def lined_up(arrays: list[np.ndarray], width: int) -> np.ndarray:
@@ -45,7 +41,7 @@ def line_up(
     own_waves = lined_up([at_periods(waves.T, c) for c in contrasts], len(waves))
     observed = [test for test in tests if all(test is not strength.test for strength in strengths)]
     coefficients = [strength.is_coefficient for strength in strengths]
-    return tuple(channels), Calibration(
+    return tuple(contrast.channel for contrast in contrasts), Calibration(
         plans=Plan(
             exposure=lined_up(both, 2 * geos),
             frequency=lined_up([np.tile(c.frequency, 2) for c in contrasts], 2 * geos),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calmmm.data.dataset import Data
+from calmmm.design.case import Case
 
 MARGINAL_STEP = 0.01
 
@@ -18,36 +19,28 @@ class Contrast:
 
     channel: int
     periods: np.ndarray
+    weight: np.ndarray
     exposure: np.ndarray
     counterfactual: np.ndarray
     frequency: np.ndarray
-    weight: np.ndarray
 
 
 def with_history(data: Data, factor: np.ndarray) -> np.ndarray:
     """A factor on the table's media, extended to any earlier media if it covers every period."""
-    return np.pad(
-        factor, (data.earlier_periods, 0), constant_values=1 if np.ptp(factor) else factor[0]
-    )
+    earlier = 1 if np.ptp(factor) else factor[0]
+    return np.pad(factor, (data.earlier_periods, 0), constant_values=earlier)
 
 
-def rescaling(
-    data: Data, channel: int, factor: np.ndarray, value: np.ndarray, lags: int
-) -> Contrast:
+def rescaling(case: Case, channel: int, factor: np.ndarray, value: np.ndarray) -> Contrast:
     """The return, per unit of spend, on multiplying each period's media by `factor`.
 
     `value` is the worth of one unit of the KPI. Carryover counts up to the table's end.
     """
+    data, earlier = case.data, case.data.earlier_periods
     weight = value / ((1 - factor) @ data["spend"][:, channel].sum(axis=1))
-    factor, earlier = with_history(data, factor), data.earlier_periods
-    changed = np.flatnonzero(factor != 1)
-    reach = np.arange(len(factor))[max(changed[0] - lags + 1, 0) : changed[-1] + lags]
-    exposure = data.media("exposure")[reach, channel]
-    return Contrast(
-        channel=channel,
-        periods=reach - earlier,
-        exposure=exposure,
-        counterfactual=exposure * factor[reach, None],
-        frequency=data.media("frequency")[reach, channel],
-        weight=np.pad(weight, ((earlier, 0), (0, 0)))[reach],
-    )
+    factor = with_history(data, factor)
+    first, last = np.flatnonzero(factor != 1)[[0, -1]]
+    reach = np.arange(len(factor))[max(first - case.lags + 1, 0) : last + case.lags]
+    exposure, frequency = (data.media(name)[reach, channel] for name in ("exposure", "frequency"))
+    weight, changed = np.pad(weight, ((earlier, 0), (0, 0)))[reach], exposure * factor[reach, None]
+    return Contrast(channel, reach - earlier, weight, exposure, changed, frequency)

@@ -6,13 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from calmmm.data.dataset import Data
 from calmmm.design.assumptions import Assumption, default, positive
-from calmmm.design.presets import preset_of
-from calmmm.design.scales import Scales
+from calmmm.design.case import Case
 from calmmm.errors import InputError
 from calmmm.priors import Prior
-from calmmm.spec import Carryover, ModelSpec
+from calmmm.spec import Carryover
 
 CARRYOVER_PARAMETERS: dict[Carryover, tuple[str, ...]] = {
     "late_geometric": ("decay", "late_share"),
@@ -36,10 +34,8 @@ class Curve:
     saturation: str
     saturates: Literal["stock", "media", "frequency"]
     """What saturation acts on: media after carryover, media before it, or frequency."""
-    slope: float | None
-    """Hill's slope where it is fixed."""
-    week: int
-    """The periods in a week, over which a late share arrives."""
+    slope: float | None  # Hill's slope where it is fixed.
+    week: int  # The periods in a week, over which a late share arrives.
     drifts: bool
     tied_to_strength: bool
     """Whether the sampled half saturation is for each unit of the channel's strength."""
@@ -54,30 +50,17 @@ class Curve:
         )
 
 
-def count_lags(data: Data, spec: ModelSpec) -> int:
-    """The number of periods in which media has an effect, its own included."""
-    days = spec.max_carryover_days
-    if days is None:
-        days = preset_of(spec).max_lag * _step_days(data, spec)
-    return min(round(days / data.calendar.days) + 1, len(data.media("exposure")))
-
-
-def _step_days(data: Data, spec: ModelSpec) -> float:
-    return 7 if preset_of(spec).counts_in_weeks else data.calendar.days
-
-
 @dataclass(frozen=True)
 class ChannelDesign:
-    data: Data
-    spec: ModelSpec
-    scales: Scales
+    case: Case
     name: str
 
     @property
     def curve(self) -> Curve:
-        spec, name, week = self.spec, self.name, max(round(7 / self.data.calendar.days), 1)
-        carryover = spec.setting("carryover", name) or preset_of(spec).carryover
-        too_coarse = self.data.calendar.period == "month" or count_lags(self.data, spec) <= week + 1
+        spec, name, calendar = self.case.spec, self.name, self.case.data.calendar
+        carryover = spec.setting("carryover", name) or self.case.preset.carryover
+        week = max(round(7 / calendar.days), 1)
+        too_coarse = calendar.period == "month" or self.case.lags <= week + 1
         if carryover == "late_geometric" and too_coarse:
             carryover = "geometric"
         saturation = spec.setting("saturation", name) or "hill"
@@ -106,7 +89,7 @@ class ChannelDesign:
         return [make() for name, make in makers.items() if name in self.curve.parameters]
 
     def _refuse_unused_priors(self) -> None:
-        curve, spec = self.curve, self.spec
+        curve, spec = self.curve, self.case.spec
         if self.name in spec.half_life_priors and "geometric" not in curve.carryover:
             raise InputError("A half-life needs geometric carryover. Remove one or the other.")
         if self.name in spec.half_saturation_priors and curve.saturation == "none":
@@ -114,7 +97,7 @@ class ChannelDesign:
         if curve.tied_to_strength and (
             curve.saturation != "tanh"
             or self._has_frequency
-            or self.name not in self.data.paid_channels
+            or self.name not in self.case.data.paid_channels
             or self.name not in spec.coefficient_priors
             or self.name in spec.half_saturation_priors
         ):
@@ -129,44 +112,44 @@ class ChannelDesign:
 
     @property
     def _has_frequency(self) -> bool:
-        return bool(self.data.columns.channels[self.name].frequency)
+        return bool(self.case.data.columns.channels[self.name].frequency)
 
     @property
     def _slope(self) -> Prior | float:
-        usual = FREQUENCY_SLOPE if self._has_frequency else preset_of(self.spec).slope
-        return self.spec.setting("slope", self.name) or usual
+        usual = FREQUENCY_SLOPE if self._has_frequency else self.case.preset.slope
+        return self.case.spec.setting("slope", self.name) or usual
 
     def _decay(self) -> Assumption:
-        days, carryover = self.data.calendar.days, self.curve.carryover
-        if stated := self.spec.half_life_priors.get(self.name):
+        days, carryover = self.case.data.calendar.days, self.curve.carryover
+        if stated := self.case.spec.half_life_priors.get(self.name):
             half_life = self._on("decay", "half-life in days", stated)
             return positive(half_life, lambda half_life: 0.5 ** (days / half_life))
-        step = _step_days(self.data, self.spec)
+        step = self.case.step_days
         # So that the weights, as a function of days, are the same whatever the table's period.
         power = {"delayed": 2, "binomial": 0}.get(carryover, 1)
-        unit = "week" if step == 7 else self.data.calendar.period
-        usual = self._on("decay", f"carryover kept a {unit}", preset_of(self.spec).decay)
+        unit = "week" if step == 7 else self.case.data.calendar.period
+        usual = self._on("decay", f"carryover kept a {unit}", self.case.preset.decay)
         return positive(usual, lambda kept: kept ** ((days / step) ** power))
 
     def _peak(self) -> Assumption:
-        prior = preset_of(self.spec).peak.scaled(_step_days(self.data, self.spec))
+        prior = self.case.preset.peak.scaled(self.case.step_days)
         peak = self._on("peak", "days to the peak effect", prior)
-        return positive(peak, lambda days: days / self.data.calendar.days)
+        return positive(peak, lambda days: days / self.case.data.calendar.days)
 
     def _half_saturation(self) -> Assumption:
-        data, channel = self.data, self.data.channels.index(self.name)
+        data, channel = self.case.data, self.case.data.channels.index(self.name)
         if self._has_frequency:
             measure, unit, usual = "frequency", 1.0, HALF_FREQUENCY
         else:
             driver = "spend" if self.name in data.paid_channels else "exposure"
             price = data[driver][:, channel].sum() / data["exposure"][:, channel].sum()
             measure = f"{driver} a {data.calendar.period}"
-            unit = price * self.scales.exposure_scale[channel].sum()
-            usual = preset_of(self.spec).half_saturation.scaled(unit)
-        if stated := self.spec.first_cost_priors.get(self.name):
+            unit = price * self.case.scales.exposure_scale[channel].sum()
+            usual = self.case.preset.half_saturation.scaled(unit)
+        if stated := self.case.spec.first_cost_priors.get(self.name):
             # b tanh(spend / (b cost)) is at half its ceiling b where spend is atanh(1/2) b cost.
             first = self._on("half_saturation", f"first cost per {data.columns.kpi}", stated)
             return positive(first, lambda cost: math.atanh(0.5) * cost / unit)
-        prior = self.spec.half_saturation_priors.get(self.name, usual)
+        prior = self.case.spec.half_saturation_priors.get(self.name, usual)
         level = self._on("half_saturation", f"{measure} at half saturation", prior)
         return positive(level, lambda level: np.divide(level, unit))

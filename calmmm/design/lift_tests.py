@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from calmmm.data.dataset import Data
-from calmmm.data.names import fold
+from calmmm.data.names import split_names
+from calmmm.data.timeline import ratio, usual_price
 from calmmm.design.contrasts import Contrast
-from calmmm.design.scales import ratio
-from calmmm.errors import InputError, require_known
+from calmmm.errors import InputError
 from calmmm.experiments import Experiment
 
 # Reported spend is rounded, so a heavy-up may pass the recorded spend by this fraction.
@@ -53,20 +53,18 @@ class LiftTest:
 
     @cached_property
     def channels(self) -> list[int]:
-        paid = self.data.paid_channels
-        names = split_names("paid channel", self.experiment.channel, paid)
+        names = split_names("paid channel", self.experiment.channel, self.data.paid_channels)
         return [self.data.channels.index(name) for name in names]
 
     @cached_property
     def periods(self) -> np.ndarray:
         """From the first period whose media carries into the test, to the last one counted."""
-        first, last = map(
-            self.data.calendar.number, (self.experiment.start, self.experiment.last_day)
-        )
+        number = self.data.calendar.number
+        first, last = number(self.experiment.start), number(self.experiment.last_day)
         earliest = first - self.lags + 1
-        return np.arange(
-            max(earliest, -self.data.earlier_periods) if first >= 0 else earliest, last + 1
-        )
+        if first >= 0:
+            earliest = max(earliest, -self.data.earlier_periods)
+        return np.arange(earliest, last + 1)
 
     @property
     def spend_change(self) -> float:
@@ -102,10 +100,8 @@ class LiftTest:
         # A test fills only part of a cell in a national table, and in a period that it leaves
         # early. The change is concentrated in that part, and only that part is counted.
         part = (self._share * self._counted_until)[:, None, None]
-        recorded, change = (
-            self._recorded("exposure"),
-            self._change * self._exposure_per_spend / part,
-        )
+        recorded = self._recorded("exposure")
+        change = self._change * self._exposure_per_spend / part
         if self.experiment.spend_change is None:
             tested = recorded
         else:
@@ -113,13 +109,10 @@ class LiftTest:
             tested = np.maximum(usual + change, 0)
         untested = np.maximum(tested - change, 0)
         weight = part[:, 0] * self._treated * self._filled(self.data["revenue_per_kpi"])
+        plans = np.moveaxis(np.stack([tested, untested, self._frequency]), 2, 0)
         return [
-            Contrast(channel, self.periods, actual, other, frequency, weight / self.spend_change)
-            for channel, actual, other, frequency in zip(
-                self.channels,
-                *(array.swapaxes(0, 1) for array in (tested, untested, self._frequency)),
-                strict=True,
-            )
+            Contrast(channel, self.periods, weight / self.spend_change, *own)
+            for channel, own in zip(self.channels, plans, strict=True)
         ]
 
     def departure_from_usual_spend(self) -> np.ndarray:
@@ -132,37 +125,32 @@ class LiftTest:
 
     def measured_cells(self) -> np.ndarray:
         """The part of each of the table's cells whose sales produced the result."""
-        periods = np.arange(len(self.data.dates))
+        return self._counted(np.arange(len(self.data.dates))) * self.experiment.uses_table_sales
+
+    def _counted(self, periods: np.ndarray) -> np.ndarray:
+        """By period and geo: the part in which the outcome was counted."""
         days = self.data.calendar.overlap(periods, self.experiment.start, self.experiment.last_day)
-        return np.outer(days, self._treated) * self.experiment.uses_table_sales
+        return np.outer(days, self._treated)
 
     def _as_roi(self, result: float) -> float:
         if self.experiment.roi is not None:
             return result
-        days = self.data.calendar.overlap(
-            self.periods, self.experiment.start, self.experiment.last_day
-        )
-        cells = np.outer(days, self._treated)
-        kpi = cells * self._filled(self.data["kpi"])
-        worth = np.average(
-            self._filled(self.data["revenue_per_kpi"]), weights=abs(kpi) + 1e-9 * cells
-        )
+        cells = self._counted(self.periods)
+        kpi, prices = cells * self._filled(self.data["kpi"]), self.data["revenue_per_kpi"]
+        worth = np.average(self._filled(prices), weights=abs(kpi) + 1e-9 * cells)
         if self.experiment.cost_per_kpi is not None:
             return float(worth / result)
         if self.experiment.lift_percent is not None:
             # The percentage is of the KPI without the test, and the table holds the KPI with it.
             fraction = self._share * result / 100
-            included = np.average(self._known, weights=days)
+            included = np.average(self._known, weights=cells.sum(axis=1))
             result = kpi.sum() * fraction / (1 + included * fraction)
         return float(worth * result / self.spend_change)
 
     @cached_property
     def _treated(self) -> np.ndarray:
-        if self.data.is_national or not self.experiment.geos:
-            return np.ones(len(self.data.geos))
-        return (
-            np.isin(self.data.geos, split_names("geo", self.experiment.geos, self.data.geos)) * 1.0
-        )
+        named = None if self.data.is_national else self.experiment.geos
+        return 1.0 * self.data.in_geos(split_names("geo", named, self.data.geos) if named else ())
 
     @property
     def _share(self) -> float:
@@ -219,12 +207,9 @@ class LiftTest:
     @property
     def _exposure_per_spend(self) -> np.ndarray:
         """What the money bought in each cell or, for withheld money, what it usually buys."""
-        exposure, spend = (self.data[name][:, self.channels] for name in ("exposure", "spend"))
-        national = exposure.sum(axis=(0, 2)) / spend.sum(axis=(0, 2))
-        usual = ratio(exposure.sum(axis=0), spend.sum(axis=0), national[:, None])
-        if self._is_go_dark:
-            return usual
-        return ratio(self._recorded("exposure"), self._recorded("spend"), usual)
+        usual = 1 / usual_price(self.data, slice(None))[self.channels]
+        exposure, spend = self._recorded("exposure"), self._recorded("spend")
+        return usual if self._is_go_dark else np.where(spend > 0, ratio(exposure, spend, 0), usual)
 
     @property
     def _frequency(self) -> np.ndarray:
@@ -233,17 +218,3 @@ class LiftTest:
         usual = np.average(frequency, axis=(0, 2), weights=reach)[:, None]
         recorded = (self._recorded("exposure") > 0) & self._known[:, None, None]
         return np.where(recorded, self._recorded("frequency"), usual)
-
-
-def split_names(kind: str, text: str, known: list[str]) -> list[str]:
-    """The names that `text` joins with `+`. The longest match wins, as a name may hold a `+`."""
-    pieces, names = text.split("+"), []
-    spellings = {fold(name): name for name in known}
-    while pieces:
-        joined = ["+".join(pieces[:count]).strip() for count in range(1, len(pieces) + 1)]
-        joined = [name if name in known else spellings.get(fold(name), name) for name in joined]
-        length = max((index for index, name in enumerate(joined) if name in known), default=0)
-        require_known(kind, [joined[length]], known)
-        names.append(joined[length])
-        pieces = pieces[length + 1 :]
-    return list(dict.fromkeys(names))

@@ -5,7 +5,7 @@ from typing import Literal
 
 from calmmm.design.assumptions import default
 from calmmm.priors import Prior
-from calmmm.spec import Carryover, ModelSpec
+from calmmm.spec import Carryover
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,7 @@ class Preset:
     """Whether `max_lag`, `decay` and `peak` are in weeks, or in the table's periods."""
     decay: Prior
     peak: Prior
-    half_saturation: Prior
-    """In units of the scaled exposure."""
+    half_saturation: Prior  # In units of the scaled exposure.
     slope: Prior | float
     coefficient: Prior | None
     """In units of the scaled KPI. With none, the priors are on ROI and share."""
@@ -79,5 +78,4 @@ JIN = Preset(
 )
 
 
-def preset_of(spec: ModelSpec) -> Preset:
-    return {None: CALMMM, "meridian": MERIDIAN, "jin": JIN}[spec.preset]
+PRESETS = {None: CALMMM, "meridian": MERIDIAN, "jin": JIN}

@@ -6,44 +6,38 @@ import numpy as np
 
 from calmmm.data.dataset import Data
 from calmmm.design.assumptions import Assumption, default
+from calmmm.design.case import Case
 from calmmm.design.lift_tests import LiftTest
-from calmmm.design.presets import preset_of
-from calmmm.design.scales import Scales, geo_mask
 from calmmm.design.strengths import default_roi_prior
 from calmmm.errors import InputError, located
 from calmmm.priors import Prior
-from calmmm.spec import Cells, ModelSpec
 
 BIAS, BEND, OFFSET = "bias of ", "bend in the bias of ", "offset for "
 
 
 class Regressor(NamedTuple):
-    assumption: Assumption
-    """On the effect: the mean over geos, where it varies."""
-    values: np.ndarray
-    """By date and geo, scaled."""
+    assumption: Assumption  # On the effect: the mean over geos, where it varies.
+    values: np.ndarray  # By date and geo, scaled.
     off: np.ndarray | float = 0.0
     """By geo: the level from which a treatment's contribution is counted."""
     geo_weights: np.ndarray | None = None
     """Given if the effect varies by geo: the weights of the average that the prior fixes."""
-    slack: float = 0.0
-    """How far the squared spread across geos widens the prior of that average."""
-    spread: Prior | None = None
-    """The prior on that spread, if not the preset's."""
+    slack: float = 0.0  # How far the squared spread across geos widens the prior of that average.
+    spread: Prior | None = None  # The prior on that spread, if not the preset's.
 
 
-def find_regressors(
-    data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]
-) -> list[Regressor]:
+def find_regressors(case: Case, tests: list[LiftTest]) -> list[Regressor]:
     """All of them, those that vary by geo first."""
-    names = [*data.columns.treatments, *data["control"].tolist()]
-    columns = data.variables.swapaxes(0, 1)
-    regressors = [
-        *(_variable(data, spec, scales, *pair) for pair in zip(names, columns, strict=True)),
-        *(_event(data, spec, scales, name, names) for name in spec.events),
-        *_biases(data, spec, scales, tests),
-        *(_offset(test, scales) for test in tests if test.measured_cells().any()),
-    ]
+    data, events = case.data, case.events
+    for name, days in events.items():
+        with located(f"events.{name}"):
+            if name in [*data.variables, *data.channels]:
+                raise InputError("A column or a channel has this name. Rename the event.")
+            if not np.ptp(days, axis=0).any():
+                raise InputError("It covers none of the table's dates, or all. Correct it.")
+    regressors = [_variable(case, name, raw) for name, raw in (data.variables | events).items()]
+    regressors += _biases(case, tests)
+    regressors += [_offset(case, test) for test in tests if test.measured_cells().any()]
     if data.is_national:
         regressors = [regressor._replace(geo_weights=None) for regressor in regressors]
     return sorted(regressors, key=lambda regressor: regressor.geo_weights is None)
@@ -53,10 +47,9 @@ def _effect(name: str, quantity: str, prior: Prior, unit: float) -> Assumption:
     return Assumption("effect", name, quantity, prior, lambda effect: effect / unit)
 
 
-def _variable(data: Data, spec: ModelSpec, scales: Scales, name: str, raw: np.ndarray) -> Regressor:
-    stated = spec.effect_priors.get(name)
-    preset = preset_of(spec)
-    pooled = preset.scaling == "per_head"
+def _variable(case: Case, name: str, raw: np.ndarray) -> Regressor:
+    data, scales, preset = case.data, case.scales, case.preset
+    stated, pooled = case.spec.effect_priors.get(name), preset.scaling == "per_head"
     centered = raw - raw.mean() if pooled else (raw - raw.mean(axis=0)) * (np.ptp(raw, axis=0) > 0)
     # Scaling each geo by its own spread serves totals and rates alike, but loses the unit.
     spread = centered.std() if pooled or stated else centered.std(axis=0)
@@ -84,36 +77,18 @@ def _variable(data: Data, spec: ModelSpec, scales: Scales, name: str, raw: np.nd
     return Regressor(effect, values, off, np.full(geos, 1 / geos), slack=1 / (geos * width**2))
 
 
-def event_days(data: Data, days: tuple[Cells, ...]) -> np.ndarray:
-    """By date and geo: the part of each period that an event's days fill."""
-    periods, filled = np.arange(len(data.dates)), np.zeros_like(data["kpi"])
-    for cells in days:
-        in_dates = data.calendar.overlap(periods, cells.start, cells.end)
-        filled += np.outer(in_dates, geo_mask(data.geos, cells.geos))
-    return filled.clip(max=1)
-
-
-def _event(data: Data, spec: ModelSpec, scales: Scales, name: str, taken: list[str]) -> Regressor:
-    with located(f"events.{name}"):
-        days = event_days(data, spec.events[name])
-        if name in taken + data.channels:
-            raise InputError("A column or a channel has this name. Rename the event.")
-        if not np.ptp(days, axis=0).any():
-            raise InputError("It covers none of the table's dates, or all. Correct or remove it.")
-    return _variable(data, spec, scales, name, days)
-
-
 def bias_prior(data: Data) -> Prior:
     return default("StudentT", 3, 0, default_roi_prior(data).mean())
 
 
-def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) -> list[Regressor]:
+def _biases(case: Case, tests: list[LiftTest]) -> list[Regressor]:
     """For each tested channel, outcome that moves with its usual spend without being caused by it.
 
     Budgets follow demand, so history can be sure of a wrong ROI. These terms take up whatever
     history claims beyond the test: a line, and a bend, or else history would still set the curve's
     shape, and with it the step from a heavy-up's return to the ROI. They belong to the baseline.
     """
+    data, spec, scales = case.data, case.spec, case.scales
     tested = {channel for test in tests for channel in test.channels}
     if not spec.preset:
         tested |= set(map(data.channels.index, spec.measured_channels))
@@ -138,9 +113,9 @@ def _biases(data: Data, spec: ModelSpec, scales: Scales, tests: list[LiftTest]) 
     return regressors
 
 
-def _offset(test: LiftTest, scales: Scales) -> Regressor:
+def _offset(case: Case, test: LiftTest) -> Regressor:
     """A free level over the cells that produced a test's result, so that they count only once."""
     cells = test.measured_cells()
-    unit = cells.max(axis=0).astype(bool) @ scales.kpi_slope
+    unit = cells.max(axis=0).astype(bool) @ case.scales.kpi_slope
     prior = default("Normal", 0, 10 * unit)
     return Regressor(_effect(OFFSET + test.name, "KPI in the tested cells", prior, unit), cells)

@@ -4,6 +4,7 @@ A channel's coefficient is never sampled. It is solved so that the quantity has 
 """
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,10 @@ import numpy as np
 from calmmm import priors
 from calmmm.data.dataset import Data
 from calmmm.design.assumptions import DEFAULT, Assumption, default, positive
+from calmmm.design.case import Case
 from calmmm.design.contrasts import MARGINAL_STEP, Contrast, rescaling
 from calmmm.design.lift_tests import LiftTest
-from calmmm.design.presets import preset_of
-from calmmm.design.scales import Scales
 from calmmm.errors import InputError, located
-from calmmm.spec import ModelSpec
 
 # Standard errors above zero from which a LogNormal describes a test's result well.
 CLEARLY_POSITIVE = 3
@@ -38,27 +37,24 @@ def default_roi_prior(data: Data) -> priors.Prior:
         return default("LogNormal", 0.2, 0.9)
     # With no revenue to give ROI a scale, paid media as a whole drives 40% of the KPI, sd 20%.
     spend, total = data["spend"].sum(axis=(0, 2)), np.abs(data["kpi"]).sum()
-    return priors.log_normal(
-        0.4 * total / spend.sum(), 0.2 * total / np.linalg.norm(spend), DEFAULT
-    )
+    mean, sd = 0.4 * total / spend.sum(), 0.2 * total / np.linalg.norm(spend)
+    return priors.log_normal(mean, sd, DEFAULT)
 
 
-def find_strength(
-    data: Data, spec: ModelSpec, scales: Scales, channel: int, tests: list[LiftTest], lags: int
-) -> Strength:
-    name = data.channels[channel]
+def find_strength(case: Case, channel: int, tests: list[LiftTest]) -> Strength:
+    data, spec, name = case.data, case.spec, case.data.channels[channel]
     tests = [test for test in tests if channel in test.channels]
     if stated := spec.strength_prior(name):
         with located(f"{stated[0]}_priors.{name}"):
             _refuse_double_entry(stated[1], spec.roi_calibration_period.get(name), tests)
-            return _on_quantity(data, spec, channel, *stated, lags)
-    if (usual := preset_of(spec).coefficient) and not tests:
-        prior = usual.scaled(scales.kpi_slope.sum())
-        return _on_quantity(data, spec, channel, "coefficient", prior, lags)
+            return _on_quantity(case, channel, *stated)
+    if (usual := case.preset.coefficient) and not tests:
+        prior = usual.scaled(case.scales.kpi_slope.sum())
+        return _on_quantity(case, channel, "coefficient", prior)
     if name not in data.paid_channels:
-        return _on_quantity(data, spec, channel, "share", default("Beta", 1, 99), lags)
+        return _on_quantity(case, channel, "share", default("Beta", 1, 99))
     if not tests:
-        return _on_quantity(data, spec, channel, "roi", default_roi_prior(data), lags)
+        return _on_quantity(case, channel, "roi", default_roi_prior(data))
 
     # Observed tests need a base prior that is flat where they lie, or it would pull on them. It
     # is tied to a test's own quantity, so that both routes assume the same about the curve.
@@ -66,16 +62,15 @@ def find_strength(
     broad = priors.half_normal(reach, "broad, to let the tests speak")
     test = next((test for test in tests if len(test.channels) == 1), None)
     if test is None:
-        return _on_quantity(data, spec, channel, "roi", broad, lags)
+        return _on_quantity(case, channel, "roi", broad)
     alone = len(tests) == 1 and test.roi >= CLEARLY_POSITIVE * test.se_used
     prior = priors.from_experiment(test.roi, test.se_used, f"test: {test.name}") if alone else broad
     assumption = Assumption("strength", name, f"ROI in test {test.name!r}", prior)
     return Strength(assumption, test.contrasts[0], test=test if alone else None)
 
 
-def _on_quantity(
-    data: Data, spec: ModelSpec, channel: int, quantity: str, prior: priors.Prior, lags: int
-) -> Strength:
+def _on_quantity(case: Case, channel: int, quantity: str, prior: priors.Prior) -> Strength:
+    data, spec = case.data, case.spec
     name, spend = data.channels[channel], data["spend"][:, channel].sum(axis=1)
 
     def on(text: str) -> Assumption:
@@ -92,10 +87,10 @@ def _on_quantity(
     value = data["revenue_per_kpi"]
     if quantity == "marginal_roi":
         more = np.full(len(spend), 1 + MARGINAL_STEP)
-        return Strength(on("marginal ROI"), rescaling(data, channel, more, value, lags))
+        return Strength(on("marginal ROI"), rescaling(case, channel, more, value))
     if quantity == "cost_per_kpi":
         cost = positive(on(f"cost per unit of {data.columns.kpi}"), np.reciprocal)
-        return Strength(cost, rescaling(data, channel, 0 * spend, np.ones_like(value), lags))
+        return Strength(cost, rescaling(case, channel, 0 * spend, np.ones_like(value)))
     if name not in spec.roi_calibration_period:
         return Strength(on("ROI"), per_outcome=1 / spend.sum())
     start, end = spec.roi_calibration_period[name]
@@ -103,21 +98,16 @@ def _on_quantity(
         window = data.window(start, end)
         if not (spend[window].any() and data["exposure"][window, channel].any()):
             raise InputError(f"The channel did not run from {start} to {end}. Correct the dates.")
-    return Strength(
-        on(f"ROI from {start} to {end}"), rescaling(data, channel, 1 - window, value, lags)
-    )
+    return Strength(on(f"ROI from {start} to {end}"), rescaling(case, channel, 1 - window, value))
 
 
 def _refuse_double_entry(prior: priors.Prior, window: tuple | None, tests: list[LiftTest]) -> None:
     for test in tests:
         same_dates = window == (test.experiment.start, test.experiment.end) and prior.measurements
+        results = (test.roi, test.se), (test.experiment.result, test.experiment.se or 0)
         same_result = any(
             math.isclose(mean, result, rel_tol=0.02) and math.isclose(se, error, rel_tol=0.1)
-            for mean, se in prior.measurements
-            for result, error in [
-                (test.roi, test.se),
-                (test.experiment.result, test.experiment.se or 0),
-            ]
+            for (mean, se), (result, error) in product(prior.measurements, results)
         )
         if same_dates or same_result:
             raise InputError(

@@ -6,13 +6,14 @@ import numpy as np
 import xarray as xr
 from scipy import fft, linalg
 
+from calmmm.batches import Batch, average, gather
 from calmmm.data.dataset import Data
+from calmmm.data.timeline import last_year
 from calmmm.design.baseline import cycles
-from calmmm.design.regressors import OFFSET, event_days
-from calmmm.draws import Sample
-from calmmm.evaluation.batches import AnySample, Batch, average, flatten, gather, thin
+from calmmm.design.case import Case
+from calmmm.design.regressors import OFFSET
+from calmmm.draws import SAMPLE, AnySample, Sample
 from calmmm.evaluation.predictor import LEVELS, Predictor
-from calmmm.evaluation.timeline import last_year
 from calmmm.model.baseline import roughness, shared_spectrum
 
 # Cosines lie flat at the end of their span, so the span runs on this far past the forecast.
@@ -30,29 +31,29 @@ def with_table(sample: AnySample, table: Data) -> AnySample:
 def with_forecast(sample: AnySample, table: Data) -> AnySample:
     """With the baseline too, forecast to the end of the table."""
     moved, known, length = with_table(sample, table), len(sample.data.dates), len(table.dates)
-    flat, series = flatten(sample), {}
-    for name, waves in cycles(sample.data, sample.spec, length).items():
+    flat, series = sample.flat, {}
+    for name, waves in cycles(sample, length).items():
         series[name] = flat[name] @ linalg.pinv(waves[:known]).T @ waves.T
     series["trend"] = _level(flat)
     if length > known:
         ahead = gather(sample, lambda batch: _forecast_level(sample, batch, length - known))
-        series["trend"] = np.hstack([series["trend"], np.vstack(list(ahead))])
+        series["trend"] = np.hstack([series["trend"], ahead.reshape(sample.count, -1)])
         # Whatever is unknown ahead behaves as it did in the last year, from a random date on.
         recent = np.arange(known)[last_year(sample.data)]
         starts = np.random.default_rng(0).integers(len(recent), size=(len(flat["number"]), 1))
         series["stand_in"] = recent[(starts + np.arange(length)) % len(recent)]
-    shape = sample.draws.sizes["chain"], -1, length
-    dated = {name: (("chain", "draw", "date"), a.reshape(shape)) for name, a in series.items()}
+    dated = {name: ([*SAMPLE, "date"], sample.by_chain(array)) for name, array in series.items()}
     terms = moved.terms.assign(regressors=_regressors(sample, table))
     return replace(moved, terms=terms, draws=moved.draws.assign(dated))
 
 
 def with_expected_kpi(sample: AnySample, table: Data) -> AnySample:
-    """With the forecast's mean as the KPI, which is what the effects of a log outcome multiply."""
+    """With the forecast's mean as the KPI, where effects multiply that: under a log outcome."""
     forecast = with_forecast(sample, table)
-    few = thin(forecast, 400)
-    kpi = table.arrays["kpi"].copy(data=average(few, Predictor(few).expect))
-    return replace(forecast, data=replace(table, arrays=table.arrays.assign(kpi=kpi)))
+    if not sample.is_log:
+        return forecast
+    few = forecast.thin(400)
+    return replace(forecast, data=table.with_values(kpi=average(few, Predictor(few).expect)))
 
 
 def _level(batch: Batch) -> np.ndarray:
@@ -96,12 +97,11 @@ def _wandering_spectrum(past: np.ndarray, span: int) -> np.ndarray:
 
 def _regressors(sample: Sample, table: Data) -> xr.DataArray:
     """The table's controls, treatments and events, scaled as in the fit. NaN is unknown."""
-    known, scaled = len(sample.data.dates), sample.terms["regressors"].reindex(date=table["date"])
-    scaled = scaled.copy(deep=True)
-    before, after = (_raw_regressors(sample, data) for data in (sample.data, table))
-    for name, values in zip(
-        scaled["regressor"].to_numpy(), scaled.to_numpy().swapaxes(0, 1), strict=True
-    ):
+    known = len(sample.data.dates)
+    scaled = sample.terms["regressors"].reindex(date=table["date"]).copy(deep=True)
+    before, after = (c.data.variables | c.events for c in (sample, Case(table, sample.spec)))
+    for index, name in enumerate(scaled.indexes["regressor"]):
+        values = scaled.to_numpy()[:, index]
         if name in before:
             spread = np.ptp(before[name], axis=0)
             slope = np.ptp(values[:known], axis=0) / np.where(spread > 0, spread, np.nan)
@@ -110,9 +110,3 @@ def _regressors(sample: Sample, table: Data) -> xr.DataArray:
         elif name.startswith(OFFSET):
             values[known:] = 0
     return scaled
-
-
-def _raw_regressors(sample: Sample, data: Data) -> dict[str, np.ndarray]:
-    columns = data.variables.swapaxes(0, 1)
-    events = {name: event_days(data, days) for name, days in sample.spec.events.items()}
-    return dict(zip([*data["treatment"], *data["control"]], columns, strict=True)) | events

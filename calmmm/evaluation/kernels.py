@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from calmmm.batches import Batch, map_draws
 from calmmm.design.arrays import Array, Plan
 from calmmm.design.curves import Curve
-from calmmm.design.terms import recorded_curves
 from calmmm.draws import Sample
-from calmmm.evaluation.batches import Batch
-from calmmm.model.response import Parameters, respond
-from calmmm.runtime import as_tensors, map_draws, tf
+from calmmm.model.carryover import Parameters
+from calmmm.model.response import respond
+from calmmm.runtime import as_tensors, tf
 
 MOST_MULTIPLIERS = 12
 
@@ -21,12 +21,9 @@ MOST_MULTIPLIERS = 12
 class Split(NamedTuple):
     """Media in two parts, of which the second is to be multiplied."""
 
-    parts: Plan
-    """With every geo twice: the part that stays, then the part that is multiplied."""
-    anchor: Plan
-    """The media under which `worth` holds. Only a log outcome needs it."""
-    worth: Array
-    """By period and geo: the outcome of one unit of effect."""
+    parts: Plan  # With every geo twice: the part that stays, then the part that is multiplied.
+    anchor: Plan  # The media under which `worth` holds. Only a log outcome needs it.
+    worth: Array  # By period and geo: the outcome of one unit of effect.
 
 
 @dataclass(frozen=True)
@@ -37,8 +34,7 @@ class Kernels:
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
-        terms = sample.terms
-        return cls(recorded_curves(terms), terms["lags"].item(), sample.spec.outcome == "log")
+        return cls(sample.curves, sample.lags, sample.is_log)
 
     def bind(self, kernel: Callable, inputs: Any) -> Callable[..., np.ndarray]:
         """One of the methods below, as a function of a batch and any further values by draw."""
@@ -73,9 +69,7 @@ class Kernels:
         empty = tf.TensorArray(tf.float64, MOST_MULTIPLIERS, element_shape=multipliers.shape[1:])
         return tf.while_loop(lambda index, _: index < count, step, (0, empty))[1].stack()
 
-    def outcome_and_slopes(
-        self, split: Split, draw: Parameters, multiplier: tf.Tensor
-    ) -> tf.Tensor:
+    def slopes(self, split: Split, draw: Parameters, multiplier: tf.Tensor) -> tf.Tensor:
         """The outcome if all move together, up to a constant, and then its flattened gradient."""
         shift = self._shifts(split, draw)
         with tf.GradientTape() as tape:
@@ -98,9 +92,8 @@ class Kernels:
 
     def _value(self, split: Split, shifts: tf.Tensor) -> tf.Tensor:
         """Finite, even where a channel that never saturates is multiplied a thousandfold."""
-        return (tf.exp(tf.minimum(shifts, 300)) if self.log_outcome else shifts) * split.worth[
-            :, None
-        ]
+        effects = tf.exp(tf.minimum(shifts, 300)) if self.log_outcome else shifts
+        return effects * split.worth[:, None]
 
 
 def in_two_steps(curve: Curve) -> tuple[Curve, Curve]:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from calmmm.batches import Batch, gather
 from calmmm.design.baseline import find_baseline
-from calmmm.design.scales import find_scales
 from calmmm.draws import Sample
-from calmmm.evaluation.batches import Batch, gather
 from calmmm.evaluation.predictor import Predictor
 from calmmm.model.baseline import noise_spectrum, shared_spectrum
-from calmmm.model.likelihood import Cosines, MarginalNormal, Variances
+from calmmm.model.likelihood import COSINES, MarginalNormal, Variances
 from calmmm.runtime import as_tensors
 
 
@@ -17,15 +16,15 @@ def log_likelihoods(sample: Sample) -> np.ndarray:
 
     The baseline is integrated out, because a trend that has seen a cell would flatter the model.
     """
-    predictor, scales = Predictor(sample), find_scales(sample.data, sample.spec)
-    priors, periods = find_baseline(sample.data, sample.spec, scales)[0], len(scales.kpi)
+    predictor, scales = Predictor(sample), sample.scales
+    priors, periods = find_baseline(sample)[0], len(scales.kpi)
 
     def compute(batch: Batch) -> np.ndarray:
         residual = predictor.observed - predictor.linear(batch)
         if sample.spec.likelihood == "student_t":
             return predictor.log_density(batch, residual)
         baseline = predictor.shared(batch, ("trend",)) + batch["intercept"][:, None]
-        unexplained = baseline + np.where(scales.hidden, predictor.noise(batch), residual)
+        unexplained = baseline + np.where(sample.seen, residual, predictor.noise(batch))
         scaled = as_tensors((unexplained - scales.kpi_center) / scales.kpi_scale)
         scalars = predictor.scalars(batch)
         variances = Variances(
@@ -34,7 +33,7 @@ def log_likelihoods(sample: Sample) -> np.ndarray:
             shared_spectrum(scalars, periods) + priors.period_variance,
             priors.intercept_variance,
         )
-        kpi = MarginalNormal(0 * scaled, variances, Cosines(), "kpi")
+        kpi = MarginalNormal(0 * scaled, variances, COSINES, "kpi")
         return kpi.log_prob_given_others(scaled).numpy() - np.log(scales.kpi_scale)
 
-    return gather(sample, compute) - predictor.is_log * predictor.observed
+    return gather(sample, compute) - sample.is_log * predictor.observed

@@ -1,26 +1,19 @@
 """Traits of a KPI, measured alike in the table and in data that the model simulates."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from calmmm.design.scales import hidden_cells
+from calmmm.batches import Batch, gather
 from calmmm.draws import Sample
-from calmmm.evaluation.batches import Batch
 from calmmm.evaluation.predictor import Predictor
-from calmmm.evaluation.timeline import year_length
 
 RUNS, YEARLY, LARGEST = "residuals: run on", "residuals: repeat each year", "residuals: largest"
-PATTERNS = (
-    *("KPI: total", "KPI: lowest period", "KPI: highest period", "KPI: sd over time"),
-    *(RUNS, YEARLY, LARGEST),
-)
+TRAITS = ("KPI: total", "KPI: lowest period", "KPI: highest period", "KPI: sd over time")
+PATTERNS = (*TRAITS, RUNS, YEARLY, LARGEST)
 
 
-def patterns(sample: Sample) -> Callable[[Batch], np.ndarray]:
-    """A function that gives, by draw, the `PATTERNS` as observed and then as simulated."""
-    predictor, seen = Predictor(sample), ~hidden_cells(sample.data, sample.spec)
-    year = year_length(sample.data)
+def measure_patterns(sample: Sample) -> np.ndarray:
+    """By chain and draw: the `PATTERNS` as observed, and then as simulated."""
+    predictor, seen, year = Predictor(sample), sample.seen, sample.data.calendar.year
 
     def measure(batch: Batch, linear: np.ndarray, residual: np.ndarray) -> np.ndarray:
         kpi = np.sum(predictor.to_kpi(linear + residual), axis=2, where=seen)[:, seen.any(axis=1)]
@@ -34,7 +27,7 @@ def patterns(sample: Sample) -> Callable[[Batch], np.ndarray]:
         residuals = predictor.observed - linear, predictor.noise(batch)
         return np.stack([measure(batch, linear, residual) for residual in residuals], axis=1)
 
-    return compute
+    return gather(sample, compute)
 
 
 def _correlation(standard: np.ndarray, seen: np.ndarray, lag: int) -> np.ndarray:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import fft, stats
 
-from calmmm.design.plans import recorded_plan
-from calmmm.draws import Sample
-from calmmm.evaluation.batches import AnySample, Batch
+from calmmm.batches import Batch
+from calmmm.design.arrays import recorded_plan
+from calmmm.draws import AnySample, Sample
 from calmmm.evaluation.kernels import Kernels
 from calmmm.model.baseline import noise_spectrum
 
@@ -74,18 +74,14 @@ class Predictor:
         names = [label.split("[")[0] for label in self.sample.terms["prior"].to_numpy()]
         return {n: batch["stated"][:, [names.index(n)]] for n in _SCALARS if n in names}
 
-    @property
-    def is_log(self) -> bool:
-        return self.sample.spec.outcome == "log"
-
     def to_kpi(self, linear: np.ndarray) -> np.ndarray:
-        return np.exp(linear) if self.is_log else linear
+        return np.exp(linear) if self.sample.is_log else linear
 
     @cached_property
     def observed(self) -> np.ndarray:
         """By date and geo. It is NaN where the KPI is unknown or has no log."""
         kpi = self.sample.data["kpi"]
-        return np.log(np.where(kpi > 0, kpi, np.nan)) if self.is_log else kpi
+        return np.log(np.where(kpi > 0, kpi, np.nan)) if self.sample.is_log else kpi
 
     @cached_property
     def _effects(self) -> Callable[[Batch], np.ndarray]:
@@ -98,6 +94,6 @@ def in_kpi_units(sample: AnySample) -> AnySample:
     data = sample.data
     if data.columns.revenue_per_kpi is None:
         return sample
-    arrays = data.arrays.assign(revenue_per_kpi=0 * data.arrays["revenue_per_kpi"] + 1)
-    bare = replace(data, columns=data.columns.replace(revenue_per_kpi=None), arrays=arrays)
+    bare = data.with_values(revenue_per_kpi=np.ones_like(data["kpi"]))
+    bare = replace(bare, columns=data.columns.replace(revenue_per_kpi=None))
     return replace(sample, data=bare, draws=sample.draws.drop_vars("incremental_outcome"))

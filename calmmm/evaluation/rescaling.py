@@ -5,13 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from calmmm.batches import LARGEST_BATCH, Batch, gather, over_draws
 from calmmm.data.dataset import Data
-from calmmm.design.arrays import Plan
+from calmmm.design.arrays import Plan, recorded_plan
 from calmmm.design.contrasts import with_history
-from calmmm.design.plans import recorded_plan
-from calmmm.design.scales import effect_base
 from calmmm.draws import Sample
-from calmmm.evaluation.batches import Batch, gather, thin
 from calmmm.evaluation.kernels import MOST_MULTIPLIERS, Kernels, Split
 
 # Short windows are cut out in multiples of this, so that few lengths need compiling.
@@ -33,26 +31,23 @@ class Rescaling:
         inside = with_history(data, 1.0 - window)[:, None, None] == 0
         frequency = np.where(inside, moved.frequency, recorded.frequency)
         exposure = np.concatenate([recorded.exposure * ~inside, moved.exposure * inside], axis=-1)
-        worth = data["revenue_per_kpi"] * effect_base(data, sample.spec)
         rows = _rows_in_reach(np.flatnonzero(inside), kernels.lags, len(inside))
         split = Split(
             parts=_cut(Plan(exposure, np.tile(frequency, 2), recorded.waves), rows),
             anchor=_cut(recorded, rows),
-            worth=np.pad(worth, ((data.earlier_periods, 0), (0, 0)))[rows],
+            worth=np.pad(sample.worth, ((data.earlier_periods, 0), (0, 0)))[rows],
         )
         self._sample, self._shape = sample, data["spend"].shape[1:]
         self._outcomes = kernels.bind(Kernels.outcomes, split)
-        self._slopes = kernels.bind(Kernels.outcome_and_slopes, split)
+        self._slopes = kernels.bind(Kernels.slopes, split)
 
-    def outcomes(
-        self, multipliers: np.ndarray, total: Total, draws: int | None = None
-    ) -> np.ndarray:
+    def outcomes(self, multipliers: np.ndarray, total: Total, draws: int = 0) -> np.ndarray:
         """By chain, draw and multiplier: the outcome if each channel alone is multiplied.
 
         `multipliers` are by multiplier, channel and geo, or by draw and those. They are broadcast.
         With `draws`, the sample is thinned to that many.
         """
-        sample, count = thin(self._sample, draws) if draws else self._sample, multipliers.shape[-3]
+        sample, count = self._sample.thin(draws) if draws else self._sample, multipliers.shape[-3]
 
         def compute(batch: Batch) -> np.ndarray:
             own = multipliers[batch["number"]] if multipliers.ndim == 4 else multipliers
@@ -65,11 +60,9 @@ class Rescaling:
                 found.append(total(outcomes[:, :used]))
             return np.concatenate(found, axis=1)
 
-        return gather(sample, compute, by_cell=False)
+        return gather(sample, compute, LARGEST_BATCH)
 
-    def outcome_and_slopes(
-        self, multiplier: np.ndarray, total: Total
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def together(self, multiplier: np.ndarray, total: Total) -> tuple[np.ndarray, np.ndarray]:
         """By draw: the outcome with every channel multiplied at once, and its exact gradient."""
 
         def compute(batch: Batch) -> np.ndarray:
@@ -77,7 +70,7 @@ class Rescaling:
             found = self._slopes(batch, multiplier + np.zeros(shape))
             return np.hstack([found[:, :1], total(found[:, 1:].reshape(shape))])
 
-        found = np.vstack(list(gather(self._sample, compute, by_cell=False)))
+        found = over_draws(compute, self._sample.flat)
         return found[:, 0], found[:, 1:]
 
 

@@ -1,5 +1,7 @@
 """Whether the draws describe the posterior."""
 
+from functools import partial
+
 import numpy as np
 import xarray as xr
 
@@ -12,6 +14,7 @@ MORE_DRAWS = (
     "Raise `draws`, or leave it out so that sampling runs until it converges. If that fails, "
     "merge channels that move together, or give them priors or lift tests."
 )
+_require = partial(judge, otherwise="fail")
 
 
 def check_convergence(sample: Sample, statistics: xr.Dataset) -> list[Check]:
@@ -44,32 +47,26 @@ def _r_hat(name: str, variables: list[xr.DataArray], limit: float) -> Check:
     found = [(*_largest(diagnostics.r_hat(variable)), variable.name) for variable in variables]
     value, labels, variable = found[np.argmax([value for value, *_ in found])]
     subject = labels if variable == "stated" else f"the {variable} of {labels}"
-    advice = f"Chains disagree on {subject}: R-hat is {value:.3f}, above {limit}. {MORE_DRAWS}"
-    return judge(name, value, value <= limit, "fail", advice)
+    advice = f"Chains disagree on {subject}: R-hat is {value:.3f}, above {limit}."
+    return _require(name, value, value <= limit, advice, MORE_DRAWS)
 
 
 def _ess(kind: str, sizes: xr.DataArray) -> Check:
     negated, channel = _largest(-sizes)
-    advice = (
-        f"The ROI of {channel} has a {kind} ESS of {-negated:.0f}, under {LEAST_ESS}. {MORE_DRAWS}"
-    )
-    return judge(f"roi_{kind}_ess", -negated, -negated >= LEAST_ESS, "fail", advice)
+    advice = f"The ROI of {channel} has a {kind} ESS of {-negated:.0f}, under {LEAST_ESS}."
+    return _require(f"roi_{kind}_ess", -negated, -negated >= LEAST_ESS, advice, MORE_DRAWS)
 
 
 def _divergences(statistics: xr.Dataset) -> Check:
     share = statistics["diverging"].mean().item()
-    advice = (
-        f"{share:.1%} of draws diverged, so part of the posterior went unexplored. Loosen any "
-        "prior that the data contradicts, and remove controls that nearly copy each other."
-    )
-    return judge("divergences", share, share <= DIVERGENT_SHARE, "fail", advice)
+    finding = f"{share:.1%} of draws diverged, so part of the posterior went unexplored."
+    remedy = "Loosen any prior that the data contradicts, and remove controls that copy each other."
+    return _require("divergences", share, share <= DIVERGENT_SHARE, finding, remedy)
 
 
 def _stuck_chains(statistics: xr.Dataset) -> Check:
     moved = (statistics["lp"].diff("draw") != 0).mean("draw")
     stuck = statistics["chain"][moved < 0.5].to_numpy().tolist()
-    advice = (
-        f"Chains {stuck} stood still for most of their draws. Fit again with another `seed`, "
-        "and if it recurs look for a prior or a test that the data contradicts."
-    )
-    return judge("stuck_chains", len(stuck), not stuck, "fail", advice)
+    finding = f"Chains {stuck} stood still for most of their draws."
+    remedy = "Try another `seed`. If it recurs, look for a prior or test that the data contradicts."
+    return _require("stuck_chains", len(stuck), not stuck, finding, remedy)

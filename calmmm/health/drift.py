@@ -17,8 +17,7 @@ class Drift(Frozen):
     """Of any channel's mean ROI, in the previous fit's standard deviations."""
     restated: float | None = Field(None, ge=0)
     """Of any variable over the shared cells: the sum of its changes, as a share of its size."""
-    forecast_error: float | None = Field(None, gt=0)
-    """The previous fit's wMAPE in the new periods."""
+    forecast_error: float | None = Field(None, gt=0)  # The previous fit's wMAPE in the new periods.
 
     def check(self, measure: str, value: float, finding: str, subject: str = "") -> Check:
         """A `value` of NaN, which could not be measured, is never within a limit."""
@@ -26,6 +25,6 @@ class Drift(Frozen):
         limit = NOTABLE[measure] if own is None else own
         name = f"drift_{measure}" + (f"[{subject}]" if subject else "")
         if own is None:
-            return judge(name, value, value <= limit, "warn", finding)
-        advice = f"{finding} The limit in `drift.{measure}` is {limit:g}. {ACCEPT}"
-        return judge(name, value, value <= limit, "fail", advice)
+            return judge(name, value, value <= limit, finding)
+        passed = f"The limit in `drift.{measure}` is {limit:g}."
+        return judge(name, value, value <= limit, finding, passed, ACCEPT, otherwise="fail")

@@ -1,8 +1,10 @@
 """Whether the lift tests, the priors and the table agree."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from calmmm.draws import Sample
+from calmmm.draws import SAMPLE, Sample
 from calmmm.health.verdict import Check, judge
 
 # In standard errors. Chance passes it once in about a hundred tests.
@@ -10,32 +12,24 @@ CONTRADICTION = 2.5
 NEGATIVE_BASELINE = 0.2
 
 
-def check_experiments(sample: Sample) -> list[Check]:
-    checks = []
-    for name in sample.terms["experiment"].to_numpy():
-        test, predicted = (
-            sample.terms.sel(experiment=name),
-            sample.draws["test_roi"].sel(experiment=name),
-        )
-        roi, se, mean = test["roi"].item(), test["se_used"].item(), predicted.mean().item()
+def check_experiments(sample: Sample) -> Iterator[Check]:
+    for name, test in sample.terms[["roi", "se", "se_used", "age"]].to_dataframe().iterrows():
+        predicted = sample.draws["test_roi"].sel(experiment=name).to_numpy()
+        roi, se, mean = test["roi"], test["se_used"], predicted.mean()
         # The posterior has already moved toward the test, so less of a gap is to be expected.
-        gap = abs(roi - mean) / np.sqrt(max(se**2 - predicted.var().item(), se**2 / 4))
+        gap = abs(roi - mean) / np.sqrt(max(se**2 - predicted.var(), se**2 / 4))
         advice = (
             f"The test found an ROI of {roi:.3g} ± {se:.2g}, but with the other tests, priors and "
             f"data the model gives {mean:.3g}. Check the test's entry, or raise its `se_factor`."
         )
-        checks.append(judge(f"experiment[{name}]", gap, gap <= CONTRADICTION, "warn", advice))
-        if age := test["age"].item():
-            advice = (
-                "The table lacks some of the test's dates. There it was placed on average "
-                f"spend, and its SE is taken as {se:.2g}, not {test['se'].item():.2g}."
-            )
-            checks.append(judge(f"experiment_age[{name}]", age, False, "warn", advice))
-    return checks
+        yield judge(f"experiment[{name}]", gap, gap <= CONTRADICTION, advice)
+        if test["age"]:
+            finding = "The table lacks some of the test's dates, where average spend stands in."
+            effect = f"Its SE is taken as {se:.2g}, not {test['se']:.2g}."
+            yield judge(f"experiment_age[{name}]", test["age"], False, finding, effect)
 
 
-def check_biases(sample: Sample) -> list[Check]:
-    checks = []
+def check_biases(sample: Sample) -> Iterator[Check]:
     for bias in sample.bias.transpose("channel", ...):
         channel = bias["channel"].item()
         lower, median, upper = np.quantile(bias, [0.025, 0.5, 0.975])
@@ -44,19 +38,16 @@ def check_biases(sample: Sample) -> list[Check]:
             f"{median:+.3g} beyond what the test supports. The test has been believed. Add a "
             "control for what drives this budget, and doubt untested channels that are set alike."
         )
-        checks.append(
-            judge(f"history_bias[{channel}]", median, lower <= 0 <= upper, "warn", advice)
-        )
-    return checks
+        yield judge(f"history_bias[{channel}]", median, lower <= 0 <= upper, advice)
 
 
 def check_prior_baseline(sample: Sample) -> Check:
     """Whether the priors let media claim more than the whole outcome."""
     shares = sample.draws["incremental_outcome"] / np.abs(sample.data.outcome).sum()
     chance = (shares.sum("channel") > 1).mean().item()
-    largest = shares.mean(["chain", "draw"]).idxmax().item()
+    largest = shares.mean(SAMPLE).idxmax().item()
     advice = (
         f"In {chance:.0%} of prior draws media drives more than the whole outcome, which leaves a "
         f"negative baseline. Lower or narrow the prior of {largest}."
     )
-    return judge("prior_negative_baseline", chance, chance <= NEGATIVE_BASELINE, "warn", advice)
+    return judge("prior_negative_baseline", chance, chance <= NEGATIVE_BASELINE, advice)

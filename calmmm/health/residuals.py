@@ -1,15 +1,16 @@
 """Whether the model describes the KPI."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from calmmm.batches import gather
 from calmmm.data.dataset import place
-from calmmm.design.scales import held_out_cells, hidden_cells
-from calmmm.draws import Sample
-from calmmm.evaluation.batches import average, gather, thin
-from calmmm.evaluation.patterns import LARGEST, PATTERNS, RUNS, YEARLY, patterns
+from calmmm.draws import SAMPLE, Sample
+from calmmm.evaluation.patterns import LARGEST, PATTERNS, RUNS, YEARLY, measure_patterns
 from calmmm.evaluation.predictor import Predictor
 from calmmm.health.evidence import NEGATIVE_BASELINE
-from calmmm.health.verdict import Check, judge
+from calmmm.health.verdict import Check, Status, judge
 
 DRAWS = 200
 SURELY_NEGATIVE = 0.8
@@ -20,97 +21,66 @@ HELD_OUT_ERROR = 4
 LEAST_CORRELATION, LEAST_OUTLIER, BEYOND_CHANCE = 0.2, 1.5, 0.99
 
 
-def check_residuals(sample: Sample) -> list[Check]:
-    sample = thin(sample, DRAWS)
-    predictor, seen = Predictor(sample), ~hidden_cells(sample.data, sample.spec)
-    error = sample.data["kpi"] - average(sample, predictor.expect)
-    return [
-        *_negative_baseline(sample, predictor),
-        _poor_fit(sample, error, seen),
-        *_held_out(sample, error, seen),
-        *_patterns(sample, error * seen),
-    ]
+def check_residuals(sample: Sample) -> Iterator[Check]:
+    sample = sample.thin(DRAWS)
+    expected = gather(sample, Predictor(sample).expect)
+    error = sample.data["kpi"] - expected.mean(axis=(0, 1))
+    # A net KPI may rightly be negative without media, and a log outcome cannot be.
+    if not sample.is_log and sample.data["kpi"].min() >= 0:
+        yield _negative_baseline(sample, expected)
+    yield _poor_fit(sample, error)
+    if (held_out := sample.scored & ~sample.seen).any():
+        yield _held_out(error / np.abs(error).mean(axis=0, where=sample.seen), held_out)
+    yield from _patterns(sample, error * sample.seen)
 
 
-def _negative_baseline(sample: Sample, predictor: Predictor) -> list[Check]:
-    """A net KPI may rightly be negative without media, and a log outcome cannot be."""
-    data = sample.data
-    if predictor.is_log or data["kpi"].min() < 0:
-        return []
-    worth = data["revenue_per_kpi"]
-    predicted = gather(sample, lambda batch: np.sum(predictor.expect(batch) * worth, axis=(1, 2)))
+def _negative_baseline(sample: Sample, expected: np.ndarray) -> Check:
     media = sample.draws["incremental_outcome"]
-    chance = (media.sum("channel") > predicted).mean().item()
+    chance = (media.sum("channel") > np.tensordot(expected, sample.worth)).mean().item()
     advice = (
         f"In {chance:.0%} of draws media drives more than the whole outcome, so sales would be "
-        f"negative without it. {media.mean(['chain', 'draw']).idxmax().item()} claims the most. "
+        f"negative without it. {media.mean(SAMPLE).idxmax().item()} claims the most. "
         "Give it a lift test or a lower prior, or add a control for what its budget follows."
     )
-    sound = chance < NEGATIVE_BASELINE
-    return [
-        judge(
-            "negative_baseline",
-            chance,
-            sound,
-            "fail" if chance > SURELY_NEGATIVE else "warn",
-            advice,
-        )
-    ]
+    status: Status = "fail" if chance > SURELY_NEGATIVE else "warn"
+    return judge("negative_baseline", chance, chance < NEGATIVE_BASELINE, advice, otherwise=status)
 
 
-def _poor_fit(sample: Sample, error: np.ndarray, seen: np.ndarray) -> Check:
-    kpi = sample.data["kpi"]
+def _poor_fit(sample: Sample, error: np.ndarray) -> Check:
+    kpi, seen = sample.data["kpi"], sample.seen
     # Within geos, since telling a large geo from a small one is no feat.
     explained = 1 - np.sum(error**2, where=seen) / (kpi.var(0, where=seen) @ seen.sum(axis=0))
-    advice = (
-        f"The model explains {max(explained, 0):.0%} of the KPI's movement over time. Check the "
-        "KPI for errors, and add controls or events for whatever else moves it."
-    )
-    return judge("poor_fit", explained, explained >= LEAST_EXPLAINED, "warn", advice)
+    finding = f"The model explains {max(explained, 0):.0%} of the KPI's movement over time."
+    remedy = "Check the KPI for errors, and add controls or events for whatever else moves it."
+    return judge("poor_fit", explained, explained >= LEAST_EXPLAINED, finding, remedy)
 
 
-def _held_out(sample: Sample, error: np.ndarray, seen: np.ndarray) -> list[Check]:
-    scored = held_out_cells(sample.data, sample.spec)
-    if not scored.any():
-        return []
-    ratio = np.mean(np.abs(error / np.abs(error).mean(axis=0, where=seen)), where=scored)
-    advice = (
-        f"Errors in the held-out cells are {ratio:.1f} times those in training. Something changed "
-        "there that the model lacks: add a control for it, and doubt forecasts until then."
-    )
-    return [judge("held_out_error", ratio, ratio <= HELD_OUT_ERROR, "warn", advice)]
+def _held_out(relative_error: np.ndarray, held_out: np.ndarray) -> Check:
+    ratio = np.abs(relative_error).mean(where=held_out)
+    finding = f"Errors in the held-out cells are {ratio:.1f} times those in training."
+    remedy = "Something changed there: add a control for it, and doubt forecasts until then."
+    return judge("held_out_error", ratio, ratio <= HELD_OUT_ERROR, finding, remedy)
 
 
-def _patterns(sample: Sample, error: np.ndarray) -> list[Check]:
-    data = sample.data
-    found = gather(sample, patterns(sample)).reshape(-1, 2, len(PATTERNS))
-    noise = sample.draws["noise"].mean(["chain", "draw"]).to_numpy()
-    size = np.abs(error / noise) / (
-        data["kpi"].clip(min=1e-9) if sample.spec.outcome == "log" else 1
-    )
-    period, geo = np.unravel_index(size.argmax(), size.shape)
-    remedies = {
-        RUNS: "Residuals run on from one period to the next, so intervals are too narrow. Add a "
-        "control for what drifts, or use the default baseline and likelihood, which allow for it.",
-        YEARLY: "Residuals repeat from year to year, and media may be credited with the season. "
-        "Add `events` for the holidays, or raise `seasonality`.",
-        LARGEST: f"The KPI {place(data.dates[period], data.geos[geo])} is far from the model. "
-        "Correct it, or explain it with `events`, or put it in `leave_out`. If there are many "
-        "such dates, use `likelihood: student_t`.",
-    }
-    names = {
-        RUNS: "residuals_run_on",
-        YEARLY: "residuals_repeat_yearly",
-        LARGEST: "residual_outlier",
-    }
-    checks = []
-    for pattern, advice in remedies.items():
+def _patterns(sample: Sample, error: np.ndarray) -> Iterator[Check]:
+    data, found = sample.data, measure_patterns(sample).reshape(-1, 2, len(PATTERNS))
+
+    def check(name: str, pattern: str, *advice: str) -> Check:
         observed, simulated = found[..., PATTERNS.index(pattern)].T
-        is_large = (
-            observed.mean() > LEAST_OUTLIER * np.median(simulated)
-            if pattern == LARGEST
-            else observed.mean() > simulated.mean() + LEAST_CORRELATION
-        )
-        sound = not (is_large and np.mean(observed > simulated) >= BEYOND_CHANCE)
-        checks.append(judge(names[pattern], observed.mean(), sound, "warn", advice))
-    return checks
+        correlation = simulated.mean() + LEAST_CORRELATION
+        limit = LEAST_OUTLIER * np.median(simulated) if pattern == LARGEST else correlation
+        is_real = observed.mean() > limit and np.mean(observed > simulated) >= BEYOND_CHANCE
+        return judge(name, observed.mean(), not is_real, *advice)
+
+    finding = "Residuals run on from one period to the next, so intervals are too narrow."
+    remedy = "Add a control for what drifts, or use the default baseline and likelihood."
+    yield check("residuals_run_on", RUNS, finding, remedy)
+    finding = "Residuals repeat from year to year, and media may be credited with the season."
+    remedy = "Add `events` for the holidays, or raise `seasonality`."
+    yield check("residuals_repeat_yearly", YEARLY, finding, remedy)
+    noise = sample.draws["noise"].mean(SAMPLE).to_numpy() * sample.effect_base.clip(min=1e-9)
+    period, geo = np.unravel_index(np.abs(error / noise).argmax(), error.shape)
+    finding = f"The KPI {place(data.dates[period], data.geos[geo])} is far from the model."
+    remedy = "Correct it, or explain it with `events`, or put it in `leave_out`."
+    many = "If there are many such dates, use `likelihood: student_t`."
+    yield check("residual_outlier", LARGEST, finding, remedy, many)

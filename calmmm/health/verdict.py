@@ -5,6 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
+from calmmm.errors import listed
 from calmmm.validation import Frozen
 
 Status = Literal["pass", "warn", "fail"]
@@ -17,14 +18,19 @@ class Check(Frozen):
     advice: str
 
 
-def judge(name: str, value: float, sound: bool, otherwise: Status, advice: str) -> Check:
-    """A check that gives its advice only if something is wrong."""
-    return Check(
-        name=name,
-        status="pass" if sound else otherwise,
-        value=value if math.isfinite(value) else None,
-        advice="Nothing to do." if sound else advice,
-    )
+def judge(name: str, value: float, sound: bool, *advice: str, otherwise: Status = "warn") -> Check:
+    """A check that gives its advice, a finding and then a remedy, only if something is wrong."""
+    finite = value if math.isfinite(value) else None
+    if sound:
+        return Check(name=name, status="pass", value=finite, advice="Nothing to do.")
+    return Check(name=name, status=otherwise, value=finite, advice=" ".join(advice))
+
+
+def flag(name: str, scores: pd.Series, most: float, form: str, finding: str, remedy: str) -> Check:
+    """Warn of whatever scores above `most`, the worst first. `finding` holds `{}` for them."""
+    over = scores[scores > most].sort_values(ascending=False)
+    culprits = listed(f"{subject} ({score:{form}})" for subject, score in over.items())
+    return judge(name, scores.astype(float).max(), over.empty, finding.format(culprits), remedy)
 
 
 class Health(Frozen):
@@ -34,22 +40,23 @@ class Health(Frozen):
 
     @property
     def passed(self) -> bool:
-        return all(check.status != "fail" for check in self.checks)
+        return not self.having("fail")
 
     @property
     def verdict(self) -> str:
         if not self.passed:
             return "FAILED health checks: do not use these numbers."
-        warnings = sum(check.status == "warn" for check in self.checks)
+        warnings = len(self.having("warn"))
         return "Health checks passed" + (f", with {warnings} to look at." if warnings else ".")
+
+    def having(self, *statuses: Status) -> list[Check]:
+        return [check for check in self.checks if check.status in statuses]
 
     def summary(self) -> pd.DataFrame:
         return pd.DataFrame([dict(check) for check in self.checks]).set_index("name")
 
     def __repr__(self) -> str:
-        problems = [check for check in self.checks if check.status != "pass"]
-        return "\n".join(
-            [self.verdict, *(f"- {c.name} ({c.status}): {c.advice}" for c in problems)]
-        )
+        problems = (f"- {c.name} ({c.status}): {c.advice}" for c in self.having("warn", "fail"))
+        return "\n".join([self.verdict, *problems])
 
     __str__ = __repr__

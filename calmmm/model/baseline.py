@@ -3,8 +3,8 @@
 import numpy as np
 
 from calmmm.design.baseline import BaselineArrays
-from calmmm.model.likelihood import Cosines, MarginalNormal, Reflection, Variances
-from calmmm.model.response import Parameters
+from calmmm.model.carryover import Parameters
+from calmmm.model.likelihood import COSINES, REFLECTION, MarginalNormal, Rotation, Variances
 from calmmm.runtime import tf, tfd
 
 
@@ -50,16 +50,15 @@ def roughness(periods: int) -> np.ndarray:
 def variances(arrays: BaselineArrays, values: Parameters, periods: int) -> Variances:
     noise = tf.square(values["noise"]) * tf.ones_like(arrays.log_size)
     if "noise_deviation" in values:
-        log_ratio = (
-            values["noise_deviation"][..., 0, :] - values["noise_exponent"] * arrays.log_size
-        )
+        by_size = values["noise_exponent"] * arrays.log_size
+        log_ratio = values["noise_deviation"][..., 0, :] - by_size
         noise *= tf.exp(2 * (log_ratio - tf.reduce_mean(log_ratio, -1, keepdims=True)))
     shared = shared_spectrum(values, periods) + arrays.period_variance
     return Variances(noise, noise_spectrum(values, periods), shared, arrays.intercept_variance)
 
 
-def rotation(values: Parameters) -> Cosines | Reflection:
-    return Cosines() if {"trend_size", "autocorrelation"} & values.keys() else Reflection()
+def rotation(values: Parameters) -> Rotation:
+    return COSINES if {"trend_size", "autocorrelation"} & values.keys() else REFLECTION
 
 
 def sampled_baseline(values: Parameters, loc: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

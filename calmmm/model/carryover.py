@@ -32,11 +32,7 @@ def late_geometric(media: tf.Tensor, parameters: Parameters, curve: Curve, lags:
 
 
 def _by_weights(
-    log_weights: Callable[[Parameters, np.ndarray], tf.Tensor],
-    media: tf.Tensor,
-    parameters: Parameters,
-    curve: Curve,
-    lags: int,
+    log_weights: Callable, media: tf.Tensor, parameters: Parameters, curve: Curve, lags: int
 ) -> tf.Tensor:
     """For the forms that have no recursion."""
     weights = tf.nn.softmax(log_weights(parameters, np.arange(lags, dtype=float)))

@@ -15,11 +15,6 @@ from calmmm.model.joint import Model
 from calmmm.runtime import tf
 
 
-def count_coordinates(arrays: Arrays) -> int:
-    deviations = sum(math.prod(array.shape) for array in arrays.information.values())
-    return len(arrays.splines) + deviations + len(arrays.latent_cells)
-
-
 def to_parameters(model: Model, position: tf.Tensor) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
     """The joint's parameters at `position`, and the log density of their priors there."""
     information = [model.arrays.information[name] for name, *_ in model.structure.deviations]
@@ -27,11 +22,9 @@ def to_parameters(model: Model, position: tf.Tensor) -> tuple[dict[str, tf.Tenso
     scores, *rest, _ = tf.split(position, sizes, axis=-1)
     values = model.by_parameter(quantiles.at_scores(model.arrays.splines, scores), axis=-1)
     log_prior = -tf.reduce_sum(tf.square(scores), -1) / 2
-    for (name, spread_name, relative), precision, flat in zip(
-        model.structure.deviations, information, rest, strict=True
-    ):
+    for (name, spread_name, relative), flat in zip(model.structure.deviations, rest, strict=True):
         spread = model.spread(spread_name, values)
-        narrowing = tf.math.rsqrt(1 + tf.square(spread) * precision)
+        narrowing = tf.math.rsqrt(1 + tf.square(spread) * model.arrays.information[name])
         coordinates = tf.reshape(flat, narrowing.shape)
         standard = coordinates * narrowing
         if relative:
@@ -63,8 +56,6 @@ def log_density(structure: Structure, arrays: Arrays, position: tf.Tensor) -> tf
     """The joint's log density at the observed data, with the change of variables."""
     model = Model(structure, arrays)
     values, log_prior = to_parameters(model, position)
-    nodes, _ = model.joint.sample_distributions(
-        value=(*values.values(), *model.observations.values())
-    )
+    nodes, _ = model.joint.sample_distributions(value=[*(values | model.observations).values()])
     observed = model.observations | {"kpi": completed_kpi(arrays, position, nodes.kpi.mean)}
     return log_prior + sum(getattr(nodes, name).log_prob(value) for name, value in observed.items())

@@ -8,8 +8,9 @@ import numpy as np
 
 from calmmm.design.arrays import Arrays, Structure
 from calmmm.model import baseline, quantiles
+from calmmm.model.carryover import Parameters
 from calmmm.model.likelihood import Variances
-from calmmm.model.response import Parameters, respond, take
+from calmmm.model.response import respond, take
 from calmmm.model.solving import Additive, Multiplicative, multiply
 from calmmm.runtime import tf, tfd
 
@@ -122,12 +123,9 @@ class Model:
         channels = self.structure.contrast_channels
         if not channels:
             return None
-        response = respond(
-            [self.structure.curves[channel] for channel in channels],
-            self.structure.lags,
-            {name: take(value, channels, -1) for name, value in curves.items()},
-            self.arrays.calibration.plans,
-        )
+        shapes = [self.structure.curves[channel] for channel in channels]
+        own = {name: take(value, channels, -1) for name, value in curves.items()}
+        response = respond(shapes, self.structure.lags, own, self.arrays.calibration.plans)
         actual, counterfactual = tf.split(response, 2, axis=-1)
         return actual - counterfactual
 

@@ -13,27 +13,20 @@ from calmmm.runtime import tf, tfd
 class Variances(NamedTuple):
     """The parts of the baseline. Frequencies are those of an orthonormal rotation of time."""
 
-    noise: tf.Tensor
-    """By geo."""
-    noise_spectrum: tf.Tensor
-    """By frequency: multiplies every geo's noise."""
-    shared: tf.Tensor
-    """By frequency: movement that all geos have in common."""
-    intercept: tf.Tensor
-    """By geo."""
+    noise: tf.Tensor  # By geo.
+    noise_spectrum: tf.Tensor  # By frequency: multiplies every geo's noise.
+    shared: tf.Tensor  # By frequency: movement that all geos have in common.
+    intercept: tf.Tensor  # By geo.
 
 
-class Cosines:
-    """The orthonormal DCT-II, in which trends and autocorrelated noise are independent."""
+class Rotation(NamedTuple):
+    """An orthonormal rotation of time."""
 
-    def forward(self, series: tf.Tensor) -> tf.Tensor:
-        return _along_time(series, tf.signal.dct, tf.signal.idct)
-
-    def inverse(self, series: tf.Tensor) -> tf.Tensor:
-        return _along_time(series, tf.signal.idct, tf.signal.dct)
+    forward: Callable[[tf.Tensor], tf.Tensor]
+    inverse: Callable[[tf.Tensor], tf.Tensor]
 
 
-def _along_time(series: tf.Tensor, rotate: Callable, undo: Callable) -> tf.Tensor:
+def _along_time(rotate: Callable, undo: Callable, series: tf.Tensor) -> tf.Tensor:
     # A rotation's gradient is its inverse. TensorFlow's own, through the FFT, is quadratic in time.
     @tf.custom_gradient
     def rotated(rows: tf.Tensor) -> tuple[tf.Tensor, Callable]:
@@ -42,16 +35,18 @@ def _along_time(series: tf.Tensor, rotate: Callable, undo: Callable) -> tf.Tenso
     return tf.linalg.matrix_transpose(rotated(tf.linalg.matrix_transpose(series)))
 
 
-class Reflection:
-    """The cheapest rotation that puts the mean first. It serves where the rest are all alike."""
+def _reflect(series: tf.Tensor) -> tf.Tensor:
+    periods = series.shape[-2]
+    mirror = np.eye(periods, 1) - 1 / math.sqrt(periods)
+    mirror *= math.sqrt(2) / np.linalg.norm(mirror)
+    return series - mirror * tf.reduce_sum(mirror * series, axis=-2, keepdims=True)
 
-    def forward(self, series: tf.Tensor) -> tf.Tensor:
-        periods = series.shape[-2]
-        mirror = np.eye(periods, 1) - 1 / math.sqrt(periods)
-        mirror *= math.sqrt(2) / np.linalg.norm(mirror)
-        return series - mirror * tf.reduce_sum(mirror * series, axis=-2, keepdims=True)
 
-    inverse = forward
+# The DCT-II, in which trends and autocorrelated noise are independent.
+_DCT, _IDCT = tf.signal.dct, tf.signal.idct
+COSINES = Rotation(partial(_along_time, _DCT, _IDCT), partial(_along_time, _IDCT, _DCT))
+# The cheapest rotation that puts the mean first. It serves where the rest are all alike.
+REFLECTION = Rotation(_reflect, _reflect)
 
 
 class MarginalNormal(tfd.Distribution):
@@ -61,18 +56,12 @@ class MarginalNormal(tfd.Distribution):
     diagonal plus a constant, which Sherman-Morrison solves in linear time.
     """
 
-    def __init__(
-        self, loc: tf.Tensor, variances: Variances, rotation: Cosines | Reflection, name: str
-    ) -> None:
+    def __init__(self, loc: tf.Tensor, variances: Variances, rotation: Rotation, name: str) -> None:
         parameters = dict(locals())
         self.loc, self.variances, self.rotation = loc, variances, rotation
+        checks = {"validate_args": False, "allow_nan_stats": True}
         super().__init__(
-            dtype=tf.float64,
-            reparameterization_type=tfd.FULLY_REPARAMETERIZED,
-            validate_args=False,
-            allow_nan_stats=True,
-            parameters=parameters,
-            name=name,
+            tf.float64, tfd.FULLY_REPARAMETERIZED, parameters=parameters, name=name, **checks
         )
 
     def _batch_shape(self) -> tf.TensorShape:
@@ -83,9 +72,6 @@ class MarginalNormal(tfd.Distribution):
 
     def _event_shape(self) -> tf.TensorShape:
         return self.loc.shape[-2:]
-
-    def _event_shape_tensor(self) -> tf.Tensor:
-        return tf.shape(self.loc)[-2:]
 
     def _mean(self) -> tf.Tensor:
         return self.loc
@@ -113,10 +99,8 @@ class MarginalNormal(tfd.Distribution):
         geos = self.loc.shape[-1]
         normals = tfd.Normal(tf.zeros_like(tf.concat([self.loc, self.loc[..., :1]], -1)), 1)
         local, shared = tf.split(normals.sample(n, seed), [geos, 1], axis=-1)
-        rotated = local * tf.sqrt(self._local()) + shared * tf.sqrt(
-            self.variances.shared[..., None]
-        )
-        return self.loc + self.rotation.inverse(rotated)
+        shared *= tf.sqrt(self.variances.shared[..., None])
+        return self.loc + self.rotation.inverse(local * tf.sqrt(self._local()) + shared)
 
     def log_prob_given_others(self, value: tf.Tensor) -> tf.Tensor:
         """Each cell's log density given every other cell, for leave-one-out validation."""

@@ -1,23 +1,19 @@
 """What is kept of each draw."""
 
 from calmmm.model.baseline import sampled_baseline
+from calmmm.model.carryover import Parameters
 from calmmm.model.joint import Derived
 from calmmm.model.likelihood import MarginalNormal
-from calmmm.model.response import Parameters
 from calmmm.runtime import tf
 
 DIMENSIONS = {
     "coefficient": ("channel", "geo"),
     "effect": ("regressor", "geo"),
-    "intercept": ("geo",),
-    "noise": ("geo",),
-    "trend": ("date",),
-    "season": ("date",),
-    "weekday": ("date",),
-    "knots": ("date",),
     "drift": ("wave", "channel"),
     "test_roi": ("experiment",),
     "kpi": ("date", "geo"),
+    **dict.fromkeys(["intercept", "noise"], ("geo",)),
+    **dict.fromkeys(["trend", "season", "weekday", "knots"], ("date",)),
 }
 """Anything else is by channel."""
 

@@ -18,10 +18,7 @@ def respond(curves: Sequence[Curve], lags: int, parameters: Parameters, plan: Pl
     order, effects = [], []
     for curve in dict.fromkeys(curves):
         channels = [index for index, other in enumerate(curves) if other == curve]
-        own = {
-            name: take(parameters[name], channels, -1)[..., None, :, None]
-            for name in curve.parameters
-        }
+        own = {n: take(parameters[n], channels, -1)[..., None, :, None] for n in curve.parameters}
         exposure, frequency, waves = (take(array, channels, -2) for array in plan)
         carry = partial(CARRYOVERS[curve.carryover], parameters=own, curve=curve, lags=lags)
         saturate = SATURATIONS[curve.saturation]

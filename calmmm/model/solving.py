@@ -36,9 +36,8 @@ class Additive:
         return self._lift(coefficient, self.response, self.worth[:, None])
 
     def test_roi(self, coefficient: tf.Tensor) -> tf.Tensor:
-        lifts = self._lift(
-            take(coefficient, self.channels, -2), self.contrasts, self.calibration.weights
-        )
+        own = take(coefficient, self.channels, -2)
+        lifts = self._lift(own, self.contrasts, self.calibration.weights)
         return multiply(self.calibration.members, lifts)
 
     @staticmethod
@@ -52,10 +51,8 @@ class Additive:
         calibration = self.calibration
         value = calibration.per_outcome * measure(coefficient, self.response, self.worth[:, None])
         if self.channels:
-            own = take(coefficient, self.channels, -2)
-            value += multiply(
-                calibration.anchors, measure(own, self.contrasts, calibration.weights)
-            )
+            own = measure(take(coefficient, self.channels, -2), self.contrasts, calibration.weights)
+            value += multiply(calibration.anchors, own)
         return value
 
     def _as_coefficient(self, coefficient: tf.Tensor) -> tf.Tensor:
@@ -89,10 +86,8 @@ class Multiplicative(Additive):
         members = self.calibration.members[..., None]
         effects = take(coefficient, self.channels, -2)[..., None, :, :] * self.contrasts
         together = tf.reduce_sum(members * effects[..., None, :, :], -2)
-        weights = tf.reduce_sum(members * self.calibration.weights[:, None], -2) / tf.reduce_sum(
-            members, -2
-        )
-        return _total(-tf.math.expm1(-together) * weights)
+        weights = tf.reduce_sum(members * self.calibration.weights[:, None], -2)
+        return _total(-tf.math.expm1(-together) * weights / tf.reduce_sum(members, -2))
 
     @staticmethod
     def _lift(coefficient: tf.Tensor, response: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:

@@ -1,25 +1,20 @@
 """The files in which answers are written."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from calmmm.analysis.estimates import Tabular
 from calmmm.analyzer import Analyzer
-from calmmm.errors import InputError
 from calmmm.planning.allocation import Allocation
-from calmmm.planning.request import Request
-from calmmm.report.page import Section
 from calmmm.report.writing import allocation_page, fit_page, headline_results
-from calmmm.results import Fit
+from calmmm.results import MODEL_FILE, Fit
 
 
-def write_results(
-    fit: Fit, folder: Path, sections: Sequence[Section] = (), request: Request | None = None
-) -> InputError | None:
-    """Write a fit's files. If the `request` for a plan is refused, return why: the fit stands."""
-    fit.save(folder / "model.nc")
+def write_results(fit: Fit, folder: Path, *moved: Tabular) -> None:
+    """`moved` is any comparison with the previous fit."""
+    fit.save(folder / MODEL_FILE)
     write_json({"passed": fit.health.passed, **fit.health.model_dump()}, folder / "health.json")
     write_json(fit.run.model_dump(), folder / "run.json")
     analyzer = Analyzer(fit)
@@ -28,13 +23,7 @@ def write_results(
         write_csv(result.summary(), folder / f"{name}.csv")
     by_period = analyzer.contribution(by=["period", "geo"]).summary().drop(columns="share")
     write_csv(_dates_first(by_period), folder / "by_period.csv")
-    fit_page(analyzer, results, sections).write(folder / "report.html")
-    try:
-        if request is not None:
-            write_allocation(analyzer.optimize(**dict(request)), folder)
-    except InputError as refusal:
-        return refusal
-    return None
+    fit_page(analyzer, results, *moved).write(folder / "report.html")
 
 
 def write_allocation(allocation: Allocation, folder: Path) -> None:

@@ -5,7 +5,6 @@ Nothing here needs a link, so the folder can be copied, zipped or put on a mount
 
 import hashlib
 import json
-import logging
 import os
 import shutil
 import uuid
@@ -16,9 +15,9 @@ from itertools import count
 from pathlib import Path
 from typing import IO
 
-from calmmm.errors import InputError
+from calmmm.errors import InputError, logger
 from calmmm.files import exchange, flush, write_whole
-from calmmm.storage import LAST_GOOD
+from calmmm.results import LAST_GOOD
 
 WORK, MANIFEST, RUN = ".calmmm", "manifest.calmmm.json", "run.json"
 # Where two folders cannot be swapped, the last good one has this name for an instant.
@@ -28,8 +27,6 @@ UNLISTED = (
     *("model.nc", "health.json", RUN, "roi.csv", "marginal_roi.csv", "contribution.csv"),
     *("priors.csv", "experiments.csv", "history_bias.csv"),
 )
-
-logger = logging.getLogger("calmmm")
 
 
 @dataclass(frozen=True)
@@ -106,9 +103,8 @@ def _lock(file: IO, path: Path) -> None:
 
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        raise InputError(
-            f"Another run is writing to {path}. Wait for it, or choose another `--out`."
-        ) from None
+        remedy = "Wait for it, or choose another `--out`."
+        raise InputError(f"Another run is writing to {path}. {remedy}") from None
     except (ImportError, OSError):
         logger.debug("%s cannot be locked.", path)
 

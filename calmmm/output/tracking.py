@@ -1,6 +1,5 @@
 """Logging a fit to MLflow."""
 
-import importlib.util
 import json
 import os
 import re
@@ -9,16 +8,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from calmmm.design.terms import recorded_priors
-from calmmm.errors import InputError
+from calmmm.errors import InputError, require_package
 from calmmm.results import Fit
+from calmmm.validation import given
 
 SQLITE = "sqlite:///"
 LONGEST_KEY, LONGEST_VALUE = 250, 6000
-
-
-def require_mlflow() -> None:
-    if importlib.util.find_spec("mlflow") is None:
-        raise InputError("Tracking needs MLflow. Run `pip install mlflow`.")
 
 
 def resolve_uri(uri: str, folder: Path) -> str:
@@ -32,7 +27,7 @@ def resolve_uri(uri: str, folder: Path) -> str:
 
 def track(fit: Fit, uri: str, files: Iterable[str | os.PathLike[str]] = ()) -> str:
     """Log the spec, priors, metrics, health and any files as one run, and return its id."""
-    require_mlflow()
+    require_package("mlflow", "Tracking")
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     from mlflow import MlflowClient
     from mlflow.entities import Metric, Param
@@ -43,20 +38,16 @@ def track(fit: Fit, uri: str, files: Iterable[str | os.PathLike[str]] = ()) -> s
         experiment = found.experiment_id
     else:
         # Left to MLflow, a local store's files would go wherever the scheduler happened to start.
-        beside = Path(uri.removeprefix(SQLITE)).with_suffix(".files")
-        experiment = client.create_experiment(
-            name, beside.as_uri() if uri.startswith(SQLITE) else None
-        )
+        beside, is_local = Path(uri.removeprefix(SQLITE)).with_suffix(".files"), SQLITE in uri
+        experiment = client.create_experiment(name, beside.as_uri() if is_local else None)
     tags = {"health": "passed" if fit.health.passed else "failed"}
     tags |= {_key("health", check.name): check.status for check in fit.health.checks}
     run, status = client.create_run(experiment, tags=tags).info.run_id, "FAILED"
     try:
         now = int(1000 * time.time())
-        client.log_batch(
-            run,
-            [Metric(key, value, now, 0) for key, value in _metrics(fit).items()],
-            [Param(key, text[:LONGEST_VALUE]) for key, text in _parameters(fit).items()],
-        )
+        metrics = [Metric(key, value, now, 0) for key, value in _metrics(fit).items()]
+        parameters = [Param(key, text[:LONGEST_VALUE]) for key, text in _parameters(fit).items()]
+        client.log_batch(run, metrics, parameters)
         client.log_text(run, fit.spec.model_dump_json(indent=2), "spec.json")
         for file in files:
             client.log_artifact(run, os.fspath(file))
@@ -82,7 +73,7 @@ def _metrics(fit: Fit) -> dict[str, float]:
         roi = fit.roi.sel(channel=channel)
         metrics[_key("roi", channel)] = roi.mean().item()
         metrics[_key("roi_sd", channel)] = roi.std().item()
-    return {key: value for key, value in metrics.items() if value is not None}
+    return given(metrics)
 
 
 def _key(kind: str, name: str) -> str:

@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import altair as alt
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from calmmm.analysis.curves import MULTIPLIERS, spend_seen
 from calmmm.analysis.estimates import (
+    BRIEF,
     EXACT_MEAN,
     LEVEL,
-    SAMPLE,
     STATISTICS,
     Estimate,
     Tabular,
     describe,
 )
 from calmmm.charts import bands, rows
-from calmmm.charts.theme import Look, Plot
+from calmmm.charts.theme import Chart, Look, Plot
+from calmmm.draws import SAMPLE
 from calmmm.planning.limits import Limits
 from calmmm.planning.outcomes import Evaluation, Outcomes
 from calmmm.planning.request import OPTIMAL, Request
@@ -55,7 +55,7 @@ class Allocation(Tabular):
         sums = {"current": "sum", OPTIMAL: "sum", "beyond_observed": "any"}
         return self.summary().groupby("channel", sort=False).agg(sums)
 
-    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
+    def chart(self, level: float = LEVEL) -> Chart:
         spread = self.best_mix().summary(level)[["lower", "upper"]]
         table = self.by_channel().join(spread).rename_axis("label").reset_index()
         look = Look("Spend by channel", self.health, level, self._window.table.channels)
@@ -68,7 +68,8 @@ class Allocation(Tabular):
     @property
     def gain(self) -> xr.DataArray:
         """By chain and draw: the plan's outcome less the current plan's."""
-        return self._by_draw(self.evaluation.outcome - self._outcomes.current)
+        gains = self.evaluation.outcome - self._outcomes.current
+        return xr.DataArray(self._outcomes.fit.by_chain(gains), dims=SAMPLE)
 
     @property
     def probability_of_gain(self) -> float:
@@ -80,7 +81,7 @@ class Allocation(Tabular):
         return {
             "current_outcome": self._outcomes.current.mean(),
             "optimal_outcome": self.evaluation.outcome.mean(),
-            "gain": {name: gain[name].item() for name in ("mean", "lower", "upper")},
+            "gain": {name: gain[name].item() for name in BRIEF},
             "probability_of_gain": self.probability_of_gain,
             "current_spend": round(self._window.current.sum(), 2),
             "optimal_spend": round(self.spend.sum(), 2),
@@ -110,7 +111,7 @@ class Allocation(Tabular):
         draws = self.best_mix().draws - table["current"].to_numpy()
         change = "channel", (table[OPTIMAL] - table["current"]).to_numpy()
         draws = draws.assign_coords({EXACT_MEAN: change})
-        return self._estimate("Change in spend", draws, rows.bars, ("mean", "lower", "upper"))
+        return self._estimate("Change in spend", draws, rows.bars, BRIEF)
 
     def outcome_change(self) -> Estimate:
         """By channel: the change in its incremental outcome."""
@@ -121,9 +122,8 @@ class Allocation(Tabular):
     def response_curves(self) -> Estimate:
         """Each channel's curve through the current plan, with this plan as its last point."""
         title = f"Incremental {self.outcome_unit} at each level of spend"
-        return self._estimate(
-            title, self._on_curves, bands.responses, ("spend", *STATISTICS, "planned")
-        )
+        columns = ("spend", *STATISTICS, "planned")
+        return self._estimate(title, self._on_curves, bands.responses, columns)
 
     def frontier(self, budgets: Sequence[float] | None = None) -> Estimate:
         """The outcome of the best plan at each budget, then of the current plan and of this one.
@@ -135,15 +135,11 @@ class Allocation(Tabular):
         total = self.spend.sum() or window.current.sum()
         if budgets is None:
             budgets = list(np.unique((FRONTIER * total).clip(*limits.budget_range)))
-        plans = [
-            landscape.explore(limits.region(budget), window.current * budget / window.current.sum())
-            for budget in budgets
-        ]
+        mix = window.current / window.current.sum()
+        plans = [landscape.explore(limits.region(budget), budget * mix) for budget in budgets]
         # Scaled so that the mean of these few draws agrees with that of all.
         scale = self._outcomes.at_current_spend.outcome.mean() / curves.at(window.current)[0].mean()
-        values = [
-            scale * curves.at(spend).outcome for spend in [*plans, window.current, self.spend]
-        ]
+        values = [scale * curves.at(plan).outcome for plan in [*plans, window.current, self.spend]]
         exact = [self._outcomes.current.mean(), self.evaluation.outcome.mean()]
         point = np.arange(len(values))
         coords = {
@@ -153,7 +149,7 @@ class Allocation(Tabular):
             EXACT_MEAN: ("point", [*np.mean(values[:-2], axis=1), *exact]),
         }
         draws = xr.DataArray(np.transpose(values)[None], coords, [*SAMPLE, "point"])
-        columns = ("spend", "mean", "lower", "upper", "is_current", "planned")
+        columns = ("spend", *BRIEF, "is_current", "planned")
         title = f"Incremental {self.outcome_unit} of the best plan at each budget"
         return self._estimate(title, draws, bands.frontier, columns)
 
@@ -181,15 +177,9 @@ class Allocation(Tabular):
     def _on_curves(self) -> xr.DataArray:
         window, outcomes = self._window, self._outcomes
         spends = np.outer(MULTIPLIERS, window.current)
-        values = [
-            outcomes.by_channel(spends, is_planned=False),
-            outcomes.by_channel(self.spend[None]),
-        ]
-        by_date = (
-            data.arrays["spend"].sum("geo").sel(self._channels)
-            for data in (window.history, window.table)
-        )
-        lowest, highest = spend_seen(next(by_date), next(by_date)[window.inside])
+        values = outcomes.by_channel(spends, planned=False), outcomes.by_channel(self.spend[None])
+        seen, planned = (data.arrays["spend"].sum("geo") for data in (window.history, window.table))
+        lowest, highest = spend_seen(seen.sel(self._channels), planned[window.inside])
         coords = {
             **self._channels,
             "spend": (("point", "channel"), window.by_channel(np.vstack([spends, self.spend]))),
@@ -200,11 +190,6 @@ class Allocation(Tabular):
         }
         draws = xr.DataArray(np.concatenate(values, axis=2), coords, [*SAMPLE, "point", "channel"])
         return draws.transpose(*SAMPLE, "channel", "point")
-
-    def _by_draw(self, values: np.ndarray) -> xr.DataArray:
-        return xr.DataArray(
-            values.reshape(self._outcomes.fit.draws.sizes["chain"], -1), dims=SAMPLE
-        )
 
     def _estimate(
         self, title: str, draws: xr.DataArray, plot: Plot, columns: Sequence[str] = STATISTICS
@@ -226,10 +211,8 @@ def compare(
         "probability_of_gain": ("name", (gains > 0).mean(axis=0)),
         "beyond_observed": ("name", [beyond_observed(window, s).any() for s, _ in plans.values()]),
     }
-    draws = xr.DataArray(
-        gains.reshape(fit.draws.sizes["chain"], -1, len(plans)), facts, [*SAMPLE, "name"]
-    )
-    columns = ("spend", "mean", "lower", "upper", "probability_of_gain", "beyond_observed")
+    draws = xr.DataArray(fit.by_chain(gains), facts, [*SAMPLE, "name"])
+    columns = ("spend", *BRIEF, "probability_of_gain", "beyond_observed")
     title = f"Gain in {window.table.outcome_unit} over the current plan"
     return Estimate(title, fit.health, draws, columns, rows.bars)
 

@@ -7,13 +7,13 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import pydantic
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from scipy import optimize, sparse
 
 from calmmm.errors import InputError, located, require_known
 from calmmm.planning.window import Window
 from calmmm.spec import EVERY_CHANNEL
-from calmmm.validation import Frozen
+from calmmm.validation import Frozen, OneOrMore
 
 DEFAULT_CHANGE = 0.3
 # No amount may pass this multiple of its current level: curves are not worked out beyond it.
@@ -28,13 +28,11 @@ class Bound(Frozen):
     at_least: float | None = Field(None, ge=0)
     at_most: float | None = Field(None, ge=0)
 
-    @pydantic.model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check(self) -> None:
         if self.is_money and (self.down, self.up) != (None, None):
             raise InputError("Give `down` and `up`, or `at_least` and `at_most`, but not both.")
         if self.at_most is not None and (self.at_least or 0) > self.at_most:
             raise InputError("`at_least` is above `at_most`. Swap them.")
-        return self
 
     @property
     def is_money(self) -> bool:
@@ -61,22 +59,15 @@ def _by_name(value: object) -> object:
     return {EVERY_CHANNEL: value} if is_one else value
 
 
-Bounds = Annotated[
-    dict[str, Annotated[Bound, pydantic.BeforeValidator(_as_bound)]],
-    pydantic.BeforeValidator(_by_name),
-]
+AnyBound = Annotated[Bound, BeforeValidator(_as_bound)]
+Bounds = Annotated[dict[str, AnyBound], BeforeValidator(_by_name)]
 
 
 class Constraints(Frozen):
     bounds: Bounds = {}
-    fixed: tuple[str, ...] = ()
+    fixed: OneOrMore = ()
     groups: dict[str, Group] = {}
     geo_bounds: Bounds = {}
-
-    @pydantic.field_validator("fixed", mode="before")
-    @classmethod
-    def _as_names(cls, names: object) -> object:
-        return [names] if isinstance(names, str) else names
 
 
 class Region(NamedTuple):
@@ -115,10 +106,8 @@ class Limits:
             return region
         least, most = self.budget_range
         if not least - 0.005 <= budget <= most + 0.005:
-            raise InputError(
-                f"The constraints allow a budget from {least:,.2f} to {most:,.2f}, not "
-                f"{budget:,.2f}. Change the budget, or loosen them."
-            )
+            allowed = f"The constraints allow a budget from {least:,.2f} to {most:,.2f}"
+            raise InputError(f"{allowed}, not {budget:,.2f}. Change the budget, or loosen them.")
         fixed, free = self._center.sum(axis=1)
         return self._scaled(max(budget - fixed, 0) / free if free else 1).at_total(budget)
 
@@ -131,11 +120,8 @@ class Limits:
         constants[:, -1], slopes[:, -1] = fixed, free
         infinite = np.full(rows.shape[0], np.inf)
         scaled = [sparse.hstack([rows, -slope[:, None] / (free or 1)]) for slope in slopes]
-        region = Region(
-            sparse.vstack(scaled).tocsr(),
-            np.concatenate([constants[0], -infinite]),
-            np.concatenate([infinite, constants[1]]),
-        )
+        lower, upper = np.append(constants[0], -infinite), np.append(infinite, constants[1])
+        region = Region(sparse.vstack(scaled).tocsr(), lower, upper)
         return total_range(region, np.append(np.ones(rows.shape[1]), 0))
 
     def _scaled(self, scale: float) -> Region:
@@ -189,9 +175,8 @@ class Limits:
 
 def _sides(bound: Bound, center: np.ndarray) -> np.ndarray:
     if bound.is_money:
-        return np.array(
-            [[bound.at_least or 0, 0], [np.inf if bound.at_most is None else bound.at_most, 0]]
-        )
+        most = np.inf if bound.at_most is None else bound.at_most
+        return np.array([[bound.at_least or 0, 0], [most, 0]])
     down, up = (DEFAULT_CHANGE if change is None else change for change in (bound.down, bound.up))
     return np.outer([1 - down, 1 + up], center)
 

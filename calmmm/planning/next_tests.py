@@ -8,12 +8,12 @@ import pandas as pd
 import xarray as xr
 from scipy import special
 
-from calmmm.analysis.estimates import LEVEL, SAMPLE, Estimate, interval
+from calmmm.analysis.estimates import BRIEF, LEVEL, Estimate, interval
 from calmmm.analysis.returns import Returns
 from calmmm.analysis.selection import Names, chosen
 from calmmm.charts import rows
-from calmmm.evaluation.batches import affordable, count_draws, thin
-from calmmm.evaluation.timeline import later_dates, year_length
+from calmmm.data.timeline import later_dates
+from calmmm.draws import SAMPLE, affordable
 from calmmm.planning.candidates import Candidate, Rehearsal, rehearse, usual_candidates
 from calmmm.planning.doubt import with_doubt
 from calmmm.planning.outcomes import NODES, Outcomes
@@ -25,27 +25,21 @@ from calmmm.results import CheckedSample
 DRAWS, RESULTS, REACTIONS = 1000, 200, 11
 # A result is never matched more closely than this share of the draws' spread, or few would match.
 NARROWEST = 0.05
+Candidates = Sequence[Candidate | Mapping[str, Any]] | None
 
 
-def rank_tests(
-    fit: CheckedSample,
-    candidates: Sequence[Candidate | Mapping[str, Any]] | None,
-    doubted: Names,
-    request: Request,
-) -> Estimate:
+def rank_tests(fit: CheckedSample, tests: Candidates, doubted: Names, request: Request) -> Estimate:
     data = fit.data
-    tests = (
-        usual_candidates(data) if candidates is None else [Candidate(**dict(c)) for c in candidates]
-    )
+    tests = usual_candidates(data) if tests is None else tests
     doubted = fit.untested_channels if doubted is None else doubted
     doubted = chosen("paid channel", doubted, data.paid_channels) if doubted else []
     if request.start is None and request.end is None and request.flighting is None:
-        start, end = later_dates(data, year_length(data))[[0, -1]]
+        start, end = later_dates(data, data.calendar.year)[[0, -1]]
         request = request.replace(start=start, end=end)
     # Few enough that the decision's curves hold them all.
     amounts = len(data.paid_channels) * (len(data.geos) if request.by_geo else 1)
-    sample = with_doubt(thin(fit, min(DRAWS, affordable(2 * amounts * len(NODES)))), doubted)
-    rehearsals = rehearse(sample, tests)
+    sample = with_doubt(fit.thin(min(DRAWS, affordable(2 * amounts * len(NODES)))), doubted)
+    rehearsals = rehearse(sample, [Candidate(**dict(test)) for test in tests])
     decision = Decision(sample, request)
     appraisals = [decision.appraise(rehearsal) for rehearsal in rehearsals]
     gains, table = [gain for gain, _ in appraisals], pd.DataFrame([f for _, f in appraisals])
@@ -56,11 +50,9 @@ def rank_tests(
     notes = [f"The decision is the budget from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."]
     notes.append(decision.valuation)
     if doubted:
-        notes.append(
-            f"History may be confounded for {', '.join(doubted)}. `roi_width_before` counts that "
-            "doubt, and so is wider than the fit's own interval."
-        )
-    columns = ("mean", "lower", "upper", *table.columns.drop("name"))
+        wider = "`roi_width_before` counts that doubt, and so is wider than the fit's own interval."
+        notes.append(f"History may be confounded for {', '.join(doubted)}. {wider}")
+    columns = (*BRIEF, *table.columns.drop("name"))
     title = "What each test would add to the next budget"
     return Estimate(title, fit.health, draws, columns, rows.bars, data.channels, notes=notes)
 
@@ -69,8 +61,8 @@ class Decision:
     """A budget decision, and the plans to which it would move on news of each channel."""
 
     def __init__(self, sample: CheckedSample, request: Request) -> None:
-        window = find_window(sample.data, request, sample.terms["lags"].item())
-        self.search = Search(Outcomes(sample, window, count_draws(sample)), request)
+        window = find_window(sample.data, request, sample.lags)
+        self.search = Search(Outcomes(sample, window, sample.count), request)
         self.spend, evaluation = self.search.run()
         self.price = request.price or 0
         if request.margin:
@@ -111,9 +103,8 @@ class Decision:
         """By draw and plan. Each plan is the best for one view of how good the channel is."""
         if channel not in self._payoffs:
             window, curves = self.search.outcomes.window, self.search.outcomes.curves
-            region = (
-                self.search.region if self.price else self.search.region.at_total(self.spend.sum())
-            )
+            region = self.search.region
+            region = region if self.price else region.at_total(self.spend.sum())
             is_own = window.labels.get_level_values("channel") == channel
             slope = curves.parts(window.unit_spend, 1)[:, is_own].mean(axis=1)
             views = np.array_split(np.eye(curves.draws)[slope.argsort()], REACTIONS)

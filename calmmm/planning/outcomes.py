@@ -9,11 +9,10 @@ from scipy import interpolate
 
 from calmmm.analysis.curves import frequency_outcomes
 from calmmm.analysis.selection import Selection
-from calmmm.draws import Sample
-from calmmm.evaluation.batches import affordable, thin
+from calmmm.data.timeline import at_frequency
+from calmmm.draws import SAMPLE, Sample, affordable
 from calmmm.evaluation.forecast import with_expected_kpi, with_table
 from calmmm.evaluation.rescaling import Rescaling
-from calmmm.evaluation.timeline import at_frequency
 from calmmm.planning.limits import MOST_MULTIPLE
 from calmmm.planning.window import Window
 from calmmm.results import CheckedSample
@@ -35,18 +34,15 @@ BASIS = _basis()
 
 
 class Evaluation(NamedTuple):
-    outcome: np.ndarray
-    """By draw."""
-    slopes: np.ndarray
-    """By draw and amount of money: the marginal ROI."""
+    outcome: np.ndarray  # By draw.
+    slopes: np.ndarray  # By draw and amount of money: the marginal ROI.
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
     """Splines through each amount's response, for some draws. They make searching quick."""
 
-    values: np.ndarray
-    """By amount of money, draw and node."""
+    values: np.ndarray  # By amount of money, draw and node.
     unit_spend: np.ndarray
 
     def parts(self, spend: np.ndarray, derivative: int = 0) -> np.ndarray:
@@ -88,9 +84,9 @@ class Outcomes:
             return self.at_current_spend.outcome
         return self._evaluate(self._recorded, self.window.multipliers(self.window.current)).outcome
 
-    def by_channel(self, spends: np.ndarray, is_planned: bool = True) -> np.ndarray:
+    def by_channel(self, spends: np.ndarray, planned: bool = True) -> np.ndarray:
         """By chain, draw, row of `spends` and paid channel: the outcome of that channel."""
-        rescaling = self._planned if is_planned else self._recorded
+        rescaling = self._planned if planned else self._recorded
         multipliers = np.array([self._nothing, *map(self.window.multipliers, spends)])
         found = rescaling.outcomes(
             multipliers, lambda cells: self.window.by_channel(self.window.collect(cells))
@@ -111,9 +107,9 @@ class Outcomes:
     def best_frequency(self) -> dict[str, float]:
         if self.window.scope.frequency == "recorded":
             return {}
-        dates, sample = self.window.dates, thin(self._sample, 1000)
+        dates, sample = self.window.dates, self._sample.thin(1000)
         means = frequency_outcomes(sample, Selection(sample.data, start=dates[0], end=dates[-1]))
-        best = means["frequency"][means.mean(["chain", "draw"]).argmax("point")]
+        best = means["frequency"][means.mean(SAMPLE).argmax("point")]
         return best.to_series().to_dict()
 
     @cached_property
@@ -121,9 +117,7 @@ class Outcomes:
         fit, table = self.fit, self.window.table
         if table is fit.data:
             return fit
-        return (
-            with_expected_kpi(fit, table) if fit.spec.outcome == "log" else with_table(fit, table)
-        )
+        return with_expected_kpi(fit, table) if fit.is_log else with_table(fit, table)
 
     @cached_property
     def _recorded(self) -> Rescaling:
@@ -143,8 +137,8 @@ class Outcomes:
 
     @cached_property
     def _without_paid_media(self) -> np.ndarray:
-        return self._recorded.outcome_and_slopes(self._nothing, self.window.collect)[0]
+        return self._recorded.together(self._nothing, self.window.collect)[0]
 
     def _evaluate(self, rescaling: Rescaling, multipliers: np.ndarray) -> Evaluation:
-        outcome, slopes = rescaling.outcome_and_slopes(multipliers, self.window.collect)
+        outcome, slopes = rescaling.together(multipliers, self.window.collect)
         return Evaluation(outcome - self._without_paid_media, slopes / self.window.unit_spend)

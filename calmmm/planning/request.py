@@ -1,19 +1,23 @@
 """What a user asks of the optimiser."""
 
-from typing import Self
-
 import numpy as np
 import pydantic
 from pydantic import Field
 
 from calmmm.data.dataset import Data
 from calmmm.errors import InputError, located, require_known
-from calmmm.evaluation.timeline import frequency_channels
+from calmmm.health.verdict import Health
 from calmmm.planning.limits import MOST_MULTIPLE, Constraints, Limits, Region, total_range
 from calmmm.planning.window import Scope, Window, find_window
-from calmmm.priors import Positive
+from calmmm.validation import Positive
 
-GOALS = ("budget", "margin", "target_roi", "target_marginal_roi", "target_outcome")
+GOALS = {
+    "budget": "The most {unit} for the budget",
+    "margin": "The most profit at a margin of {value:g}",
+    "target_roi": "The largest budget with an ROI of {value:g}",
+    "target_marginal_roi": "The largest budget with a marginal ROI of {value:g}",
+    "target_outcome": "The least spend that brings {value:,.0f} in {unit}",
+}
 OPTIMAL = "optimal"
 
 
@@ -30,14 +34,12 @@ class Request(Scope, Constraints):
     plans: dict[str, dict[str, pydantic.NonNegativeFloat]] = {}
     force: bool = False
 
-    @pydantic.model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check(self) -> None:
         goals = [f"`{name}`" for name in GOALS if getattr(self, name) is not None]
         if len(goals) > 1:
             raise InputError(f"{' and '.join(goals)} are different goals. Keep one.")
         if OPTIMAL in self.plans:
             raise InputError(f"The name {OPTIMAL!r} is taken. Rename that plan.")
-        return self
 
     @property
     def goal(self) -> str:
@@ -48,6 +50,12 @@ class Request(Scope, Constraints):
         """What one more unit of spend must bring, where the goal says."""
         return 1 / self.margin if self.margin else self.target_marginal_roi
 
+    def refusal(self, health: Health) -> str:
+        """Why no plan may be made from a fit, if so."""
+        remedy = "Mend the fit, or insist with `force=True` or `--force`."
+        fault = "This fit failed its health checks, so a plan from it cannot be trusted."
+        return "" if health.passed or self.force else f"{fault} {remedy}"
+
     def check(self, data: Data) -> None:
         """Refuse whatever can be refused without a fit."""
         self.region(find_window(data, self, lags=1))
@@ -56,7 +64,7 @@ class Request(Scope, Constraints):
         table = window.table
         if self.margin and self.margin > 1 and table.has_revenue:
             raise InputError("`margin` is the share of revenue that is profit: write 40% as 0.4.")
-        if self.frequency == "best" and not frequency_channels(table):
+        if self.frequency == "best" and not table.frequency_channels:
             raise InputError("No paid channel has `reach` and `frequency`. Leave out `frequency`.")
         for name in self.plans:
             self.named_spend(window, name)
@@ -80,8 +88,5 @@ class Request(Scope, Constraints):
             require_known("paid channel", amounts, channels)
         rows = window.current.reshape(len(channels), -1)
         mix = np.where(rows.any(axis=1, keepdims=True), rows, window.unit_spend.reshape(rows.shape))
-        totals = [
-            amounts.get(channel, now)
-            for channel, now in zip(channels, rows.sum(axis=1), strict=True)
-        ]
+        totals = list(map(amounts.get, channels, rows.sum(axis=1)))
         return (mix * (totals / mix.sum(axis=1))[:, None]).ravel()

@@ -81,9 +81,8 @@ class Landscape:
         count = rises.any() * max(MOST_STARTS * 10 // max(size, 10), 2)
         # Mostly near corners, where such curves put the maxima.
         corners = np.random.default_rng(0).beta(0.3, 0.3, (count, size))
-        peaks = [
-            self.climb(region, s, price) for s in [start, *(lower + corners * (upper - lower))]
-        ]
+        starts = [start, *(lower + corners * (upper - lower))]
+        peaks = [self.climb(region, point, price) for point in starts]
         return max(peaks, key=lambda spend: self(spend)[0] - price * spend.sum())
 
 

@@ -8,8 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 from calmmm.planning.limits import Region
 
-Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
-"""Gives a value and its gradient."""
+Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]  # Gives a value and its gradient.
 
 FIRST_PENALTY, MOST_ROUNDS, TOLERANCE = 100.0, 20, 1e-8
 
@@ -29,11 +28,8 @@ def maximize(
     unit = np.sqrt(typical * typical.sum())
     sums = region.rows[size:].toarray() * unit
     norms = np.linalg.norm(sums, axis=1)
-    sums, lower, upper = (
-        sums / norms[:, None],
-        region.lower[size:] / norms,
-        region.upper[size:] / norms,
-    )
+    sums /= norms[:, None]
+    lower, upper = region.lower[size:] / norms, region.upper[size:] / norms
     least, most = region.lower[:size] / unit, region.upper[:size] / unit
     if np.array_equal(least, most):
         return region.lower[:size]
@@ -45,17 +41,13 @@ def maximize(
 
     def lagrangian(point: np.ndarray) -> tuple[float, np.ndarray]:
         (value, gradient), over = objective(point * unit), excess(point)
-        return (
-            penalty / 2 * over @ over - value / worth,
-            penalty * over @ sums - gradient * unit / worth,
-        )
+        cost = penalty / 2 * over @ over - value / worth
+        return cost, penalty * over @ sums - gradient * unit / worth
 
-    point, box = (start / unit).clip(least, most), optimize.Bounds(least, most)
-    options = {"ftol": 1e-14, "gtol": 1e-7, "maxiter": 500}
+    point, options = (start / unit).clip(least, most), {"ftol": 1e-14, "gtol": 1e-7, "maxiter": 500}
+    method = {"method": "L-BFGS-B", "bounds": optimize.Bounds(least, most), "options": options}
     for _ in range(MOST_ROUNDS):
-        point = optimize.minimize(
-            lagrangian, point, method="L-BFGS-B", jac=True, bounds=box, options=options
-        ).x
+        point = optimize.minimize(lagrangian, point, jac=True, **method).x
         gap = np.abs(excess(point) - prices / penalty).max()
         if gap < TOLERANCE:
             break
@@ -75,10 +67,7 @@ def in_cents(spend: np.ndarray, region: Region) -> np.ndarray:
     give = sparse.eye_array(len(lower)).tocsr()[:, :-1]
     cost = np.concatenate([1 + at_bound, np.full(give.shape[1], 1e4)])
     moves = sparse.hstack([rows, give])
-    found = optimize.milp(
-        np.tile(cost, 2),
-        integrality=1,
-        constraints=optimize.LinearConstraint(sparse.hstack([moves, -moves]), lower, upper),
-    ).x
+    both_ways = optimize.LinearConstraint(sparse.hstack([moves, -moves]), lower, upper)
+    found = optimize.milp(np.tile(cost, 2), integrality=1, constraints=both_ways).x
     up, down = np.round(found).reshape(2, -1)[:, : region.size]
     return (cents + up - down) / 100

@@ -1,26 +1,31 @@
 """The dates that a plan is for, and what its money buys there."""
 
-import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
-import pydantic
+from pydantic import AfterValidator
 
+from calmmm.data.cells import SOURCES
 from calmmm.data.dataset import Data
 from calmmm.data.plans import read_plan
-from calmmm.errors import InputError, located, require_known
-from calmmm.evaluation.timeline import (
+from calmmm.data.timeline import (
     continue_table,
     require_in_reach,
     rows_of,
     usual_frequency,
     usual_price,
 )
-from calmmm.priors import Positive
-from calmmm.validation import Day, Frozen
+from calmmm.errors import InputError, located, require_known
+from calmmm.validation import Day, Frozen, Positive
+
+
+def _require_table(source: object) -> object:
+    if not isinstance(source, (*SOURCES, type(None))):
+        raise InputError("Give the path of a table, or a DataFrame.")
+    return source
 
 
 class Scope(Frozen):
@@ -29,18 +34,11 @@ class Scope(Frozen):
     by_geo: bool = False
     start: Day | None = None
     end: Day | None = None
-    flighting: Any = None
+    flighting: Annotated[Any, AfterValidator(_require_table)] = None
     """A table of the current plan, whose dates are the window."""
     prices: dict[str, Positive] = {}
     """By channel: what media costs in the window, as a multiple of its usual price."""
     frequency: Literal["recorded", "best"] = "recorded"
-
-    @pydantic.field_validator("flighting")
-    @classmethod
-    def _is_table(cls, source: object) -> object:
-        if not isinstance(source, str | os.PathLike | pd.DataFrame | None):
-            raise InputError("Give the path of a table, or a DataFrame.")
-        return source
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +49,7 @@ class Window:
     """
 
     history: Data
-    table: Data
-    """The history continued through the window, with the current plan in it."""
+    table: Data  # The history continued through the window, with the current plan in it.
     inside: np.ndarray
     scope: Scope
 
@@ -90,9 +87,7 @@ class Window:
         spend[self.inside] += unpaid * exposure[self.inside] * price
         frequency = np.where(table["exposure"] > 0, frequency, usual_frequency(history))
         dearer = np.array([self.scope.prices.get(name, 1) for name in table.channels])[:, None]
-        changed = {"spend": spend, "exposure": exposure / dearer, "frequency": frequency}
-        arrays = {name: table.arrays[name].copy(data=values) for name, values in changed.items()}
-        return replace(table, arrays=table.arrays.assign(arrays))
+        return table.with_values(spend=spend, exposure=exposure / dearer, frequency=frequency)
 
     @cached_property
     def unit_spend(self) -> np.ndarray:
@@ -140,19 +135,17 @@ def find_window(data: Data, scope: Scope, lags: int) -> Window:
         require_known("paid channel", scope.prices, data.paid_channels)
     if scope.by_geo and data.is_national:
         raise InputError("The table is national, so there are no geos. Leave out `by_geo`.")
-    plan, start, end = None, scope.start, scope.end
+    plan, start, end, last = None, scope.start, scope.end, 0
     if scope.flighting is not None:
         plan = read_plan(scope.flighting, data)
         unknown = np.isnan(plan["spend"]).any(axis=(0, 2))
         for name in np.array(data.channels)[unknown][:1]:
             raise InputError(f"`flighting` has no spend for {str(name)!r}. Add its column.")
-        rows_of(plan, data)
+        last = rows_of(plan, data).stop - 1
         start, end = start or plan.dates[0].date(), end or plan.dates[-1].date()
     if start and not end and start > data.dates[-1].date():
         raise InputError("A window after the table needs an `end` as well as a `start`.")
-    last = require_in_reach(data, end) if end else 0
-    if plan is not None:
-        last = max(last, rows_of(plan, data).stop - 1)
+    last = max(last, require_in_reach(data, end) if end else 0)
     length = len(data.dates) if last < len(data.dates) else last + lags
     table = data if plan is None and last < len(data.dates) else continue_table(data, length, plan)
     window = Window(data, table, table.window(start, end), scope)

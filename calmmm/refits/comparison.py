@@ -1,18 +1,16 @@
 """What moved between two fits."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import altair as alt
 import pandas as pd
 
-from calmmm.analysis.estimates import LEVEL, Tabular, describe
+from calmmm.analysis.estimates import BRIEF, LEVEL, Tabular, describe
 from calmmm.charts import rows
-from calmmm.charts.theme import Look
+from calmmm.charts.theme import Chart, Look
 from calmmm.data.dataset import Data
-from calmmm.data.messages import listed
-from calmmm.errors import InputError
+from calmmm.errors import InputError, listed
 from calmmm.health.drift import Drift
 from calmmm.health.verdict import Check, Health
 from calmmm.refits.forecasts import LABELS, score_forecast
@@ -29,20 +27,19 @@ class Comparison(Tabular):
     restated: pd.DataFrame
     forecast: pd.Series | None
     """The previous fit's accuracy in the new periods, if it could be scored."""
-    drift: tuple[Check, ...]
+    drift: Sequence[Check]
 
     def summary(self, level: float = LEVEL) -> pd.DataFrame:
         """`shift` is the change in the mean, in the previous fit's standard deviations."""
         old, new = (_roi(fit, level) for fit in (self.previous, self.current))
-        shown = ["mean", "lower", "upper"]
+        shown = list(BRIEF)
         table = pd.concat([old[shown].add_prefix("previous_"), new[shown]], axis="columns")
         return table.assign(shift=_shifts(self.previous, self.current))
 
-    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
+    def chart(self, level: float = LEVEL) -> Chart:
         fits = {"this fit": self.current, "previous fit": self.previous}
-        table = pd.concat(
-            {n: _roi(fit, level) for n, fit in fits.items()}, names=["group", "label"]
-        )
+        tables = {name: _roi(fit, level) for name, fit in fits.items()}
+        table = pd.concat(tables, names=["group", "label"])
         return rows.intervals(table.reset_index(), Look(self.title, self.health, level))
 
 
@@ -61,14 +58,11 @@ def compare(previous: Fit, current: Fit, **limits: float | None) -> Comparison:
     for measure, (value, finding) in findings.items():
         checks.append(drift.check(measure, value, finding))
         notes.append(finding)
-    failed = [c for fit in (previous, current) for c in fit.health.checks if c.status == "fail"]
     if not previous.health.passed:
         notes.append("The previous fit failed its health checks, so its numbers are no guide.")
-    health = Health(checks=[*failed, *checks])
-    title = "ROI beside the previous fit's"
-    return Comparison(
-        title, health, previous, current, restated, forecast, tuple(checks), notes=notes
-    )
+    failed = previous.health.having("fail") + current.health.having("fail")
+    title, health = "ROI beside the previous fit's", Health(checks=failed + checks)
+    return Comparison(title, health, previous, current, restated, forecast, checks, notes=notes)
 
 
 def _roi(fit: Fit, level: float = LEVEL) -> pd.DataFrame:
@@ -87,10 +81,8 @@ def _check_roi(previous: Fit, current: Fit, drift: Drift) -> Iterator[Check]:
     if shifts.empty:
         yield drift.check("roi_shift", math.nan, "The fits share no channel's ROI in one unit.")
     for channel, shift in shifts.items():
-        finding = (
-            f"The ROI of {channel} went from {old[channel]:.3g} to {new[channel]:.3g}, which is "
-            f"{abs(shift):.1f} of its previous standard deviations."
-        )
+        move = f"The ROI of {channel} went from {old[channel]:.3g} to {new[channel]:.3g}"
+        finding = f"{move}, which is {abs(shift):.1f} of its previous standard deviations."
         yield drift.check("roi_shift", abs(shift), finding, str(channel))
 
 

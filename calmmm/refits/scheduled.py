@@ -1,6 +1,5 @@
 """One run of `calmmm fit`, from a config to a published folder."""
 
-import logging
 import os
 import re
 import shutil
@@ -9,38 +8,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from calmmm.config import Config, read_config
-from calmmm.errors import InputError, located
+from calmmm.errors import InputError, located, logger, require_package
 from calmmm.files import write_whole
 from calmmm.fitting import fit_from, inputs_hash
 from calmmm.health.drift import Drift
 from calmmm.health.verdict import Health
 from calmmm.output import tracking
 from calmmm.output.publishing import OutputFolder, claim
-from calmmm.results import Fit, load
-from calmmm.storage import LAST_GOOD, MODEL_FILE, last_good_or_latest
+from calmmm.results import LAST_GOOD, MODEL_FILE, Fit, load, load_last_good
 
 if TYPE_CHECKING:
     from calmmm.refits.comparison import Comparison
-
-MOVED = (
-    "New periods should move an ROI by less than its old uncertainty. A larger shift points to "
-    "restated history, a changed model or a changed market."
-)
-
-logger = logging.getLogger("calmmm")
 
 
 class Published(NamedTuple):
     fit: Fit
     comparison: "Comparison | None"
-    refusal: InputError | None
-    """Why a config's plan could not be made. The fit stands without it."""
+    refusal: InputError | None  # Why a config's plan could not be made. The fit stands without it.
 
 
 def run(path: Path, out: Path, previous: Path | None = None) -> Published:
     config = read_config(path)
     if config.tracking:
-        tracking.require_mlflow()
+        require_package("mlflow", "Tracking")
     if config.sampling.device == "cpu":
         # So that the reports, too, leave the GPU alone.
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
@@ -65,19 +55,23 @@ def run(path: Path, out: Path, previous: Path | None = None) -> Published:
 def _publish(
     fit: Fit, earlier: Fit | None, config: Config, folder: OutputFolder
 ) -> tuple[Published, list[Path]]:
-    from calmmm.output.exports import write_csv, write_results
+    from calmmm.analyzer import Analyzer
+    from calmmm.output.exports import write_allocation, write_csv, write_results
     from calmmm.refits.comparison import compare
-    from calmmm.report.page import Section
 
-    comparison = compare(earlier, fit, **dict(config.drift)) if earlier else None
+    comparison, refusal = compare(earlier, fit, **dict(config.drift)) if earlier else None, None
     if comparison:
         fit = replace(fit, health=Health(checks=[*fit.health.checks, *comparison.drift]))
     with folder.publishing(fit.health.passed, config.inputs) as staged:
-        sections = [Section("What moved", MOVED, [comparison])] if comparison else []
-        refusal = write_results(fit, staged, sections, config.request)
+        write_results(fit, staged, *filter(None, [comparison]))
         if comparison:
             write_csv(comparison.summary(), staged / "changes.csv")
             write_csv(comparison.restated, staged / "restated.csv")
+        try:
+            if config.request is not None:
+                write_allocation(Analyzer(fit).optimize(**dict(config.request)), staged)
+        except InputError as error:
+            refusal = error
         files = [folder.path / file.name for file in staged.iterdir()]
     return Published(fit, comparison, refusal), files
 
@@ -95,7 +89,7 @@ def _earlier_fit(previous: Path | None, folder: OutputFolder, config: Config) ->
         shutil.rmtree(kept.parent, ignore_errors=True)
     with located("--previous"):
         if not is_own:
-            return load(last_good_or_latest(previous)) if previous else None
+            return load_last_good(previous) if previous else None
         source = kept if kept.exists() else own
         earlier = load(source) if source.exists() and source.stat().st_size else None
     if source == own:

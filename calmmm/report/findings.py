@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from calmmm.analysis.estimates import LEVEL, SAMPLE, Estimate, interval
+from calmmm.analysis.estimates import LEVEL, Estimate, interval
 from calmmm.charts.theme import abbreviate
-from calmmm.data.messages import listed
-from calmmm.draws import Sample
+from calmmm.draws import SAMPLE, Sample
+from calmmm.errors import listed
 from calmmm.planning.allocation import Allocation
 
 # A sentence states as fact only what this share of draws agrees on.

@@ -14,14 +14,28 @@ from calmmm.health.verdict import Health
 
 # Longer tables belong in a CSV file.
 LONGEST_TABLE = 1000
-
-
-class Section(NamedTuple):
-    title: str
-    text: str
-    """How to read it."""
-    results: Sequence[Tabular]
-    """Each is shown as its chart, its notes and its table."""
+# How to read each section.
+GUIDES = {
+    "ROI": "ROI is what all of a channel's spend brought. Marginal ROI is what a little more "
+    "would bring, and is the one to compare when moving money.",
+    "What moved": "New periods should move an ROI by less than its old uncertainty. A larger shift "
+    "points to restated history, a changed model or a changed market.",
+    "Contributions": "The baseline is what would have come with no marketing.",
+    "Response curves": "Where a curve flattens, more spend brings little. Outside the grey range "
+    "its shape is assumed, not observed.",
+    "Lift tests": "The model should agree with each test. A bias away from zero means that history "
+    "alone would have misled it.",
+    "Fit": "A good fit is needed, but does not prove the ROI right.",
+    "Priors": "Where a posterior looks like its prior, the data had no say. The table gives the "
+    "source of each.",
+    "Allocation": "A long line means that the draws disagree on how much the channel should get.",
+    "Plans": "Each plan against the current one.",
+    "Curves": "Money moves from where a curve is flat to where it is steep.",
+    "Other budgets": "The best outcome at each budget, under the same constraints.",
+    "Results": "Each fit has its own verdict. Rely on what holds in all the fits that passed.",
+}
+Sections = dict[str, Sequence[Tabular]]
+"""By title. Each result is shown as its chart, its notes and its table."""
 
 
 class Page(NamedTuple):
@@ -29,15 +43,13 @@ class Page(NamedTuple):
     subtitle: str
     health: Health
     findings: Sequence[str]
-    sections: Sequence[Section]
+    sections: Sections
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("calmmm.report", "."), autoescape=True, trim_blocks=True
-        )
-        text = environment.get_template("page.html").render(
-            page=self, figure=_figure, libraries=_libraries()
-        )
+        loader = jinja2.PackageLoader("calmmm.report", ".")
+        environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+        helpers = {"guides": GUIDES, "figure": _figure, "libraries": _libraries()}
+        text = environment.get_template("page.html").render(page=self, **helpers)
         Path(path).write_text(text, encoding="utf-8")
 
 

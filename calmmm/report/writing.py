@@ -1,15 +1,13 @@
 """What goes into each report."""
 
 import os
-from collections.abc import Sequence
+from dataclasses import replace
 
-from calmmm.analysis.estimates import LEVEL, Estimate
+from calmmm.analysis.estimates import LEVEL, Estimate, Tabular
 from calmmm.analyzer import Analyzer
-from calmmm.evaluation.batches import thin
-from calmmm.evaluation.timeline import frequency_channels
 from calmmm.planning.allocation import Allocation
 from calmmm.report import findings
-from calmmm.report.page import Page, Section
+from calmmm.report.page import Page, Sections
 from calmmm.results import CheckedSample
 
 # Enough for a chart of a series.
@@ -34,95 +32,40 @@ def headline_results(analyzer: Analyzer) -> dict[str, Estimate]:
     return {name: getattr(analyzer, name)() for name in names}
 
 
-def fit_page(
-    analyzer: Analyzer, results: dict[str, Estimate], further: Sequence[Section] = ()
-) -> Page:
+def fit_page(analyzer: Analyzer, results: dict[str, Estimate], *moved: Tabular) -> Page:
+    """`moved` is any comparison with the previous fit."""
     fit, data = analyzer.fit, analyzer.fit.data
     roi, marginal = results["roi"], results["marginal_roi"]
-    sketch = Analyzer(thin(fit, SKETCH_DRAWS))
-    sections = [
-        Section(
-            "ROI",
-            "ROI is what all of a channel's spend brought. Marginal ROI is what a little more "
-            "would bring, and is the one to compare when moving money.",
-            [roi, marginal],
-        ),
-        *further,
-        Section(
-            "Contributions",
-            "The baseline is what would have come with no marketing.",
-            [
-                results["contribution"],
-                analyzer.spend_and_outcome(),
-                sketch.contribution(by="period"),
-            ],
-        ),
-        Section(
-            "Curves",
-            "Where a response curve flattens, more spend brings little. Outside the grey range its "
-            "shape is assumed, not observed.",
-            [
-                analyzer.response_curves(),
-                analyzer.carryover(),
-                *([sketch.optimal_frequency()] if frequency_channels(data) else []),
-            ],
-        ),
-        Section(
-            "Lift tests",
-            "The model should agree with each test. A bias away from zero means that history alone "
-            "would have misled it.",
-            [results[name] for name in ("experiments", "history_bias") if name in results],
-        ),
-        Section(
-            "Fit",
-            f"{_accuracy(analyzer)} A good fit is needed, but does not prove the ROI right.",
-            [sketch.predict(by="period"), sketch.residuals(), analyzer.predictive_checks()],
-        ),
-        Section(
-            "Priors",
-            "Where a posterior looks like its prior, the data had no say. The table gives the "
-            "source of each.",
-            [analyzer.priors()],
-        ),
-    ]
+    sketch = Analyzer(fit.thin(SKETCH_DRAWS))
+    shares = results["contribution"], analyzer.spend_and_outcome()
+    frequency = [sketch.optimal_frequency()] if data.frequency_channels else []
+    tests = [results[name] for name in ("experiments", "history_bias") if name in results]
+    predicted = replace(sketch.predict(by="period"), notes=[_accuracy(analyzer)])
+    sections: Sections = {
+        "ROI": [roi, marginal],
+        "What moved": moved,
+        "Contributions": [*shares, sketch.contribution(by="period")],
+        "Response curves": [analyzer.response_curves(), analyzer.carryover(), *frequency],
+        "Lift tests": tests,
+        "Fit": [predicted, sketch.residuals(), analyzer.predictive_checks()],
+        "Priors": [analyzer.priors()],
+    }
     area = "National" if data.is_national else f"{len(data.geos)} geos"
-    return Page(
-        title=f"What drove {data.outcome_unit}",
-        subtitle=f"{area}, {len(data.dates)} {data.calendar.period}s from {data.dates[0]:%Y-%m-%d} "
-        f"to {data.dates[-1]:%Y-%m-%d}. {RANGES}",
-        health=fit.health,
-        findings=findings.of_fit(fit, roi, marginal) if fit.health.passed else [],
-        sections=[section for section in sections if section.results],
-    )
+    span = f"{data.calendar.period}s from {data.dates[0]:%Y-%m-%d} to {data.dates[-1]:%Y-%m-%d}"
+    subtitle = f"{area}, {len(data.dates)} {span}. {RANGES}"
+    found = findings.of_fit(fit, roi, marginal) if fit.health.passed else []
+    return Page(f"What drove {data.outcome_unit}", subtitle, fit.health, found, sections)
 
 
-def allocation_page(allocation: Allocation) -> Page:
-    sections = [
-        Section(
-            "Allocation",
-            "A long line means that the draws disagree on how much the channel should get.",
-            [allocation, allocation.spend_change(), allocation.outcome_change()],
-        ),
-        Section("Plans", "Each plan against the current one.", [allocation.plans()]),
-        Section(
-            "Curves",
-            "Money moves from where a curve is flat to where it is steep.",
-            [allocation.response_curves()],
-        ),
-        Section(
-            "Other budgets",
-            "The best outcome at each budget, under the same constraints.",
-            [allocation.frontier()],
-        ),
-    ]
-    found = findings.of_allocation(allocation)
-    return Page(
-        "Where the budget should go",
-        f"{allocation.title}. {RANGES}",
-        allocation.health,
-        found,
-        sections,
-    )
+def allocation_page(plan: Allocation) -> Page:
+    sections: Sections = {
+        "Allocation": [plan, plan.spend_change(), plan.outcome_change()],
+        "Plans": [plan.plans()],
+        "Curves": [plan.response_curves()],
+        "Other budgets": [plan.frontier()],
+    }
+    subtitle, found = f"{plan.title}. {RANGES}", findings.of_allocation(plan)
+    return Page("Where the budget should go", subtitle, plan.health, found, sections)
 
 
 def _accuracy(analyzer: Analyzer) -> str:

@@ -1,15 +1,15 @@
 """The one compiled program: a short run of NUTS steps, for warm-up and sampling alike."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
-
-from tensorflow_probability.python.mcmc.nuts import NUTSKernelResults
 
 from calmmm.runtime import mcmc, tf
 from calmmm.sampling.metric import Metric
 
 BLOCK_STEPS = 25
 DEEPEST_TREE = 10
+NUTSKernelResults = sys.modules[mcmc.NoUTurnSampler.__module__].NUTSKernelResults
 
 
 class Step(NamedTuple):
@@ -29,8 +29,7 @@ class Tuning(NamedTuple):
     steps: Any
     depth: Any
     target_acceptance: Any
-    adaptation_rate: Any
-    """How fast the step size follows the acceptance rate. Zero keeps it fixed."""
+    adaptation_rate: Any  # How fast the step size follows the acceptance rate. Zero keeps it fixed.
 
 
 class _Nuts(mcmc.NoUTurnSampler):
@@ -78,11 +77,8 @@ def run_block(
             diverging=tf.cast(results.has_divergence, tf.float64),
             energy=-results.energy,
         )
-        return (
-            index + 1,
-            state,
-            Step(*(a.write(index, v) for a, v in zip(trace, state, strict=True))),
-        )
+        written = (array.write(index, value) for array, value in zip(trace, state, strict=True))
+        return index + 1, state, Step(*written)
 
     empty = Step(*(tf.TensorArray(tf.float64, BLOCK_STEPS, element_shape=v.shape) for v in start))
     origin = start._replace(position=tf.zeros_like(start.position))

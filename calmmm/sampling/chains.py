@@ -28,8 +28,7 @@ class Chains:
     block: Block
     executor: Executor
     random: np.random.Generator
-    batch: int
-    """How many chains one call of the block advances."""
+    batch: int  # How many chains one call of the block advances.
     state: Step
     metric: Metric
     progress: tqdm
@@ -41,9 +40,7 @@ class Chains:
         # A density far below any real one, and a tiny step: the first move, which is then always
         # accepted, goes nowhere but finds the true density and gradient.
         zeros = np.zeros(len(positions))
-        return Step(
-            positions, zeros - 1e300, 0 * positions, zeros + 1e-12, zeros, zeros, zeros, zeros
-        )
+        return Step(positions, zeros - 1e300, 0 * positions, zeros + 1e-12, *[zeros] * 4)
 
     def blocks(self, tuning: Tuning) -> Iterator[Step]:
         """Take `tuning.steps` steps in every chain. Each block is by (step, chain, ...)."""

@@ -5,7 +5,6 @@ reading each outcome where there is a file for it.
 """
 
 import hashlib
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,9 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from calmmm.errors import logger
 from calmmm.sampling.block import Step
-
-logger = logging.getLogger("calmmm")
 
 
 @dataclass

@@ -6,6 +6,7 @@ It steers warm-up alone. The density is the new run's own, so no old evidence co
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.random import Generator
 
 from calmmm.sampling.metric import Metric, diagonal_scale
 
@@ -40,22 +41,18 @@ class Memory(NamedTuple):
         known = self.position[-1 - np.arange(len(fresh)) % len(self.position)]
         return np.where(np.isnan(known), fresh, known)
 
-    def metric(
-        self, draws: np.ndarray, gradients: np.ndarray, random: np.random.Generator
-    ) -> Metric:
+    def metric(self, draws: np.ndarray, gradients: np.ndarray, random: Generator) -> Metric:
         """Learned from these draws and the remembered ones, each set about its own mean."""
         scale = diagonal_scale(draws, gradients) if len(draws) else GUESSED_SCALE
         white = random.normal(size=self.position.shape)
         weight = np.sqrt(PARTIAL_WEIGHT if self.is_partial else 1)
-        pairs = (self.position, white * scale, draws), (self.gradient, -white / scale, gradients)
-        return Metric.learn(
-            *(
-                np.vstack(
-                    [weight * _centered(np.where(np.isnan(old), filler, old)), _centered(new)]
-                )
-                for old, filler, new in pairs
-            )
-        )
+
+        def pooled(old: np.ndarray, filler: np.ndarray, new: np.ndarray) -> np.ndarray:
+            old = np.where(np.isnan(old), filler, old)
+            return np.vstack([weight * _centered(old), _centered(new)])
+
+        draws = pooled(self.position, white * scale, draws)
+        return Metric.learn(draws, pooled(self.gradient, -white / scale, gradients))
 
 
 def _centered(rows: np.ndarray) -> np.ndarray:

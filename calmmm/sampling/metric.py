@@ -19,8 +19,7 @@ class Metric(NamedTuple):
     """root = diag(scale) (I + directions' diag(stretch - 1) directions)."""
 
     scale: np.ndarray
-    directions: np.ndarray
-    """Orthonormal rows, or rows of zeros."""
+    directions: np.ndarray  # Orthonormal rows, or rows of zeros.
     stretch: np.ndarray
 
     @classmethod
@@ -37,9 +36,8 @@ class Metric(NamedTuple):
         draws, gradients = draws / scale, gradients * scale
 
         # Outside the span of the draws and gradients there is nothing to learn.
-        span = (
-            np.eye(size) if size <= 2 * count else np.linalg.qr(np.vstack([draws, gradients]).T)[0]
-        )
+        both = np.vstack([draws, gradients])
+        span = np.eye(size) if size <= len(both) else np.linalg.qr(both.T)[0]
         spread, curvature = (
             (rows.T @ rows + size * SHRINKAGE * np.eye(span.shape[1])) / count
             for rows in (draws @ span, gradients @ span)

@@ -1,6 +1,5 @@
 """A whole run: warm up, then draw until the caller is content."""
 
-import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from calmmm.errors import logger
 from calmmm.runtime import return_freed_memory
 from calmmm.sampling import tuning
 from calmmm.sampling.block import Step
@@ -24,8 +24,6 @@ from calmmm.sampling.settings import FIRST_DRAWS, FURTHER_DRAWS, MOST_DRAWS, Sam
 TOLERATED_DIVERGENCES, MOST_RESTARTS = 0.005, 3
 # Past this many gradients a draw, trying again would take hours and seldom helps.
 HOPELESS_LEAPFROGS = 300
-
-logger = logging.getLogger("calmmm")
 
 
 @contextmanager

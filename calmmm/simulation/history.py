@@ -1,12 +1,39 @@
-"""A market's baseline sales and the budgets that went with them."""
+"""What a simulated market is like, and the sales and budgets that follow before any media works."""
 
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 from scipy import ndimage, signal
 
-from calmmm.data.calendar import PERIOD_DAYS
-from calmmm.simulation.scenario import Scenario
+from calmmm.data.calendar import PERIOD_DAYS, Period
+from calmmm.validation import Frozen
+
+
+class Scenario(Frozen):
+    """The keywords of `simulate`. Sizes are standard deviations, as a share of the baseline."""
+
+    seed: int = Field(0, ge=0)
+    geos: int = Field(1, ge=1, le=2000)
+    periods: int = Field(156, ge=8, le=20_000)
+    period: Period = "week"
+    channels: int = Field(4, ge=1, le=200)
+    trend: float = Field(0.1, ge=0)
+    season: float = Field(0.1, ge=0)
+    noise: float = Field(0.03, ge=0)
+    """Of a national table, or of a geo of average size. Smaller geos are noisier."""
+    autocorrelation: float = Field(0.3, ge=0, lt=1)
+    outliers: float = Field(0, ge=0, le=1)  # The share of periods with a large shock.
+    level_shifts: int = Field(0, ge=0)
+    following: float = Field(0.6, ge=0)
+    """How closely budgets follow the trend and the season. At 0 they ignore both."""
+    hidden_demand: float = Field(0, ge=0)
+    """Demand that no column records, and that the first channel's spend follows."""
+    correlation: float = Field(0.3, ge=0, le=1)  # Between the channels' changes in spend.
+    flighted: float = Field(0.4, ge=0, le=1)  # The share of channels that run in bursts.
+    late_peaks: float = Field(0.3, ge=0, le=1)
+    """The share of channels whose effect peaks after the spend."""
+    s_curves: float = Field(0.3, ge=0, le=1)  # The share of channels whose response starts slowly.
 
 
 class History(NamedTuple):
@@ -14,8 +41,7 @@ class History(NamedTuple):
 
     baseline: np.ndarray
     price: np.ndarray
-    budgets: np.ndarray
-    """By channel as well, last."""
+    budgets: np.ndarray  # By channel as well, last.
 
 
 def draw_history(scenario: Scenario, size: np.ndarray, random: np.random.Generator) -> History:
@@ -39,12 +65,8 @@ def draw_history(scenario: Scenario, size: np.ndarray, random: np.random.Generat
     noise = scenario.noise * wander(scenario.autocorrelation, geos) / size**0.4
     if geos > 1:
         noise += scenario.noise / 2 * wander(scenario.autocorrelation, 1)
-    noise += (
-        6
-        * scenario.noise
-        * random.normal(size=(periods, 1))
-        * (random.random((periods, 1)) < scenario.outliers)
-    )
+    shocks = 6 * scenario.noise * random.normal(size=(periods, 1))
+    noise += shocks * (random.random((periods, 1)) < scenario.outliers)
     for _ in range(scenario.level_shifts):
         noise[random.integers(periods // 5, periods * 4 // 5) :] += random.normal(0, 0.1)
     if scenario.period == "day":
@@ -52,15 +74,11 @@ def draw_history(scenario: Scenario, size: np.ndarray, random: np.random.Generat
     baseline = np.exp(known[:, None] + scenario.hidden_demand * demand + noise) * price**-0.8
 
     common, own = wander(0.5**weeks, 1, 1), wander(0.5**weeks, 1, channels)
-    swings = 0.35 * (
-        np.sqrt(scenario.correlation) * common + np.sqrt(1 - scenario.correlation) * own
-    )
+    together, apart = np.sqrt([scenario.correlation, 1 - scenario.correlation])
+    swings = 0.35 * (together * common + apart * own)
     if geos > 1:
-        swings = (
-            swings
-            + 0.25 * wander(0.5**weeks, geos, channels)
-            + random.normal(0, 0.25, (geos, channels))
-        )
+        local = 0.25 * wander(0.5**weeks, geos, channels)
+        swings = swings + local + random.normal(0, 0.25, (geos, channels))
     if scenario.hidden_demand:
         swings[..., 0] = 0.5 * swings[..., 0] + 0.3 * demand
     swings += scenario.following * random.uniform(1, 4, channels) * known[:, None, None]

@@ -14,8 +14,7 @@ from calmmm.data.dataset import Data
 from calmmm.data.reading import read_data
 from calmmm.errors import require_known
 from calmmm.experiments import Experiment
-from calmmm.simulation.history import draw_history
-from calmmm.simulation.scenario import Scenario
+from calmmm.simulation.history import Scenario, draw_history
 
 NAMES = ("search", "tv", "social", "video", "radio", "display", "print", "outdoor")
 FIRST_DAY, DAILY_BASELINE = "2022-01-03", 150_000
@@ -30,8 +29,7 @@ class Market:
     baseline: np.ndarray
     price: np.ndarray
     spend: np.ndarray
-    lag_weights: np.ndarray
-    """By lag and channel."""
+    lag_weights: np.ndarray  # By lag and channel.
     half_saturation: np.ndarray
     shape: np.ndarray
     ceiling: np.ndarray
@@ -55,9 +53,7 @@ class Market:
     def effect(self, spend: np.ndarray) -> np.ndarray:
         """The revenue that this spend would truly bring."""
         pairs = zip(self.lag_weights.T, np.moveaxis(spend, -1, 0), strict=True)
-        stock = np.stack(
-            [signal.lfilter(weights, 1, media, axis=0) for weights, media in pairs], -1
-        )
+        stock = np.dstack([signal.lfilter(weights, 1, media, axis=0) for weights, media in pairs])
         # Between a Hill curve and a Weibull one, so that no fitted curve is the true one.
         odds = (stock / self.half_saturation) ** self.shape
         return self.ceiling * (odds / (1 + odds) + 1 - 0.5**odds) / 2

@@ -6,8 +6,8 @@ import pandas as pd
 
 from calmmm.data.amounts import looks_numeric
 from calmmm.data.cells import by_date_and_geo, widen
+from calmmm.data.columns import Format, Layout, Long
 from calmmm.data.dates import find_readings
-from calmmm.data.layout import Format, Layout, Long
 from calmmm.errors import InputError
 from calmmm.starter.roles import suggests
 
@@ -17,16 +17,8 @@ def find_structure(table: pd.DataFrame, form: Format, name: str) -> tuple[Layout
     named = ~table.columns.str.match(r"$|Unnamed: \d") & ~table.columns.duplicated()
     table = table.loc[:, named].dropna(axis="columns", how="all")
     layout = Layout(date=_find_date(table), **dict(form))
-    dates = table[layout.date]
-    labels = [
-        label
-        for label, column in table.drop(columns=layout.date).items()
-        if column.groupby(dates).nunique().median() > 1
-        and (
-            not is_numeric(column)
-            or (suggests(label, "geo") and column.nunique() <= len(table) / 8)
-        )
-    ]
+    others = table.drop(columns=layout.date)
+    labels = [label for label in others if _tells_rows_apart(others[label], table[layout.date])]
     geos = [label for label in labels if suggests(label, "geo")]
     names = [label for label in labels if suggests(label, "names") and label not in geos]
     unclear = [label for label in labels if label not in geos + names]
@@ -49,6 +41,11 @@ def find_structure(table: pd.DataFrame, form: Format, name: str) -> tuple[Layout
 def is_numeric(column: pd.Series) -> bool:
     """A few typos do not make text of a column: reading it will name them."""
     return looks_numeric(column.dropna()[:500].reset_index(drop=True)).mean() > 0.8
+
+
+def _tells_rows_apart(column: pd.Series, dates: pd.Series) -> bool:
+    is_code = suggests(column.name, "geo") and column.nunique() <= len(column) / 8
+    return column.groupby(dates).nunique().median() > 1 and (is_code or not is_numeric(column))
 
 
 def _repeats(keys: pd.DataFrame) -> bool:

@@ -10,16 +10,15 @@ import pandas as pd
 import yaml
 
 from calmmm.data.amounts import as_numbers
-from calmmm.data.categories import MOST_CATEGORIES
 from calmmm.data.cells import is_words
-from calmmm.data.layout import Format, Mark
+from calmmm.data.columns import Format, Mark
+from calmmm.data.names import MOST_CATEGORIES
 from calmmm.data.tables import open_table
 from calmmm.errors import InputError, located
 from calmmm.starter.roles import find_channels, find_kpi, is_price, suggests
 from calmmm.starter.structure import find_structure, is_numeric
 
-Entry = tuple[str, Any, str]
-"""A key of the `data` block, its value and a comment."""
+Entry = tuple[str, Any, str]  # A key of the `data` block, its value and a comment.
 JOIN = "If it is in another file, list both under `path`: see docs/files.md."
 HEAD = """\
 # A starter config. Each line marked CHECK is a guess: confirm it or correct it.
@@ -75,9 +74,8 @@ def _choose_parts(
     channels = {name: {"spend": name} for name in spend} or find_channels(ran)
     prices = [name for name in ran if is_price(name)]
     taken = {*_leaves(channels), *prices, *likely}
-    unknown = numbers[
-        [n for n in ran if n not in taken and not suggests(n, "control", "treatment")]
-    ]
+    taken |= {name for name in ran if suggests(name, "control", "treatment")}
+    unknown = numbers[[name for name in ran if name not in taken]]
     if not likely and unknown.columns.empty:
         raise InputError(f"No column could be the KPI. {JOIN} A plan is for `calmmm predict`.")
 
@@ -110,9 +108,8 @@ def _choose_parts(
     ]
     if treatments := [n for n in usable if suggests(n, "treatment") and n in numbers]:
         yield "treatments", treatments, "CHECK: guessed from their names, as levers besides media"
-    if controls := [
-        n for n in usable if suggests(n, "control", "treatment") and n not in treatments
-    ]:
+    others = [name for name in usable if name not in treatments]
+    if controls := [name for name in others if suggests(name, "control", "treatment")]:
         yield "controls", controls, "CHECK: guessed from their names. Keep none that media moves"
     yield from _treat_gaps(observed.sort_index(), numbers[media].sort_index())
 

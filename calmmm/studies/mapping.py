@@ -1,6 +1,5 @@
 """One map over (data, spec) pairs: in this process, or on a Dask cluster."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from calmmm.data.dataset import Data
-from calmmm.errors import InputError
+from calmmm.errors import InputError, logger, require_package
 from calmmm.fitting import fit_from
 from calmmm.health.verdict import Check, Health
 from calmmm.results import Fit
@@ -17,8 +16,6 @@ from calmmm.sampling.settings import Sampling
 from calmmm.spec import ModelSpec
 
 Cases = Mapping[str, tuple[Data, ModelSpec]]
-
-logger = logging.getLogger("calmmm")
 
 
 class Outcome(NamedTuple):
@@ -42,9 +39,9 @@ def map_fits(
     usual = {"seed": base.run.seed, "chains": base.run.chains} if base else {}
     start = base.warm_start if base and base.warm_start else None
     job = partial(_fit, Sampling(**usual | sampling), start, keep)
-    results = _in_process(job, cases) if client is None else _on_cluster(job, cases, client)
+    jobs = {name: partial(job, *case) for name, case in cases.items()}
     outcomes = {}
-    for name, result in results:
+    for name, result in jobs.items() if client is None else _on_cluster(jobs, client):
         try:
             outcomes[name] = result()
         except Exception as error:  # Whatever stopped this fit, the others are still wanted.
@@ -57,28 +54,18 @@ def map_fits(
 
 
 def _fit(
-    settings: Sampling, start: xr.Dataset | None, keep: Callable | None, case: tuple
+    settings: Sampling, start: xr.Dataset | None, keep: Callable | None, data: Data, spec: ModelSpec
 ) -> Outcome:
-    fit = fit_from(case[0], case[1], settings, start)
+    fit = fit_from(data, spec, settings, start)
     return Outcome(fit.health, fit.roi, keep(fit) if keep else None)
 
 
-def _in_process(job: Callable, cases: Cases) -> Iterator[tuple[str, Callable[[], Outcome]]]:
-    return ((name, partial(job, case)) for name, case in cases.items())
-
-
-def _on_cluster(
-    job: Callable, cases: Cases, client: Any
-) -> Iterator[tuple[str, Callable[[], Outcome]]]:
+def _on_cluster(jobs: Mapping[str, Callable], client: Any) -> Iterator[tuple[str, Callable]]:
     """The scheduler runs a dead worker's fits again on another."""
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("A cluster needs Dask. Run `pip install distributed`.") from None
+    require_package("distributed", "A cluster")
+    import distributed
+
     with distributed.Client(client) if isinstance(client, str) else nullcontext(client) as opened:
-        # Bound, so that Dask does not look inside a case for tasks of its own.
-        names = {
-            opened.submit(partial(job, case), pure=False): name for name, case in cases.items()
-        }
+        names = {opened.submit(job, pure=False): name for name, job in jobs.items()}
         for future in distributed.as_completed(names):
             yield names[future], future.result

@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
 from calmmm.analysis.estimates import LEVEL
-from calmmm.charts import studies as charts
-from calmmm.charts.theme import Look
+from calmmm.charts import rows
+from calmmm.charts.theme import Chart, Look
 from calmmm.data.dataset import Data
 from calmmm.data.gaps import require_enough_dates
 from calmmm.errors import InputError, located
-from calmmm.evaluation.timeline import year_length
 from calmmm.refits.forecasts import score_forecast
 from calmmm.results import Fit
 from calmmm.spec import ModelSpec
@@ -49,9 +47,10 @@ class ModelComparison(Study):
             unreliable_cells=pd.Series({name: count for name, (_, count) in scored.items()}),
         )
 
-    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
-        table = self.summary().reindex(columns=["passed", "behind", "se"]).reset_index()
-        return charts.losses(table, Look(self.title, self.health, level))
+    def chart(self, level: float = LEVEL) -> Chart:
+        table = self._marked(self.summary().reindex(columns=["passed", "behind", "se"]))
+        look = Look(self.title, self.health, level)
+        return rows.losses(table.rename(columns={"fit": "label"}), look)
 
 
 def cross_validate(
@@ -62,7 +61,7 @@ def cross_validate(
     Each fold has only the lift tests that had ended by then.
     """
     data = fit.data
-    horizon = year_length(data) // 4 if horizon is None else horizon
+    horizon = data.calendar.year // 4 if horizon is None else horizon
     if min(folds, horizon) < 1:
         raise InputError("`folds` and `horizon` must each be at least 1.")
     cases = {}
@@ -97,11 +96,8 @@ def _leave_one_out(fit: Fit) -> tuple[pd.Series, int]:
 def _first_periods(data: Data, length: int) -> Data:
     require_enough_dates(max(length, 0))
     arrays = data.arrays.isel(date=slice(length))
-    for name, label in {
-        "exposure": "channel",
-        "treatments": "treatment",
-        "controls": "control",
-    }.items():
+    labels = {"exposure": "channel", "treatments": "treatment", "controls": "control"}
+    for name, label in labels.items():
         still = (arrays[name] == arrays[name].isel(date=0)).all(["date", "geo"])
         for subject in arrays[label][still].to_numpy().tolist():
             raise InputError(f"{subject!r} never changes in the first {length} periods.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from calmmm.design.scales import hidden_cells
+from calmmm.design.building import build_design
 from calmmm.design.terms import recorded_priors
 from calmmm.errors import InputError, located, require_known
 from calmmm.priors import Prior
@@ -51,7 +51,7 @@ def period_sensitivity(
     for window in periods:
         with located("periods"):
             spec = fit.spec.replace(leave_out=[*fit.spec.leave_out, window])
-            hidden_cells(fit.data, spec)
+            build_design(fit.data, spec)
         specs[f"without {spec.leave_out[-1].start} to {spec.leave_out[-1].end}"] = spec
     return _vary("ROI without each period's KPI", fit, specs, options)
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
-import altair as alt
+import numpy as np
 import pandas as pd
 
 from calmmm.analysis.estimates import LEVEL, STATISTICS, Tabular, describe
-from calmmm.charts import studies as charts
-from calmmm.charts.theme import Look
-from calmmm.health.verdict import Check, Health
+from calmmm.charts import rows
+from calmmm.charts.theme import Chart, Look
+from calmmm.health.verdict import Health, Status, judge
 from calmmm.results import Fit
 from calmmm.studies.mapping import Outcome
 
@@ -29,10 +29,8 @@ class Study(Tabular):
         if base:
             outcomes = {BASE: Outcome(base.health, base.roi)} | outcomes
         failed = {name: o.health for name, o in outcomes.items() if not o.health.passed}
-        status = "fail" if BASE in failed or len(failed) == len(outcomes) else "warn"
-        checks = [
-            Check(name=n, status=status, value=None, advice=_why(h)) for n, h in failed.items()
-        ]
+        status: Status = "fail" if BASE in failed or len(failed) == len(outcomes) else "warn"
+        checks = [judge(n, np.nan, False, _why(h), otherwise=status) for n, h in failed.items()]
         if failed:
             count = f"{len(failed)} of {len(outcomes)} fits failed"
             notes = (f"{count}: do not use their rows. `verdicts` says why.", *notes)
@@ -66,34 +64,29 @@ class Study(Tabular):
         """By channel: how far the mean ROI ranges over the fits that passed, and in which."""
         table = self.roi()
         means = table.loc[table["passed"].astype(bool), "mean"].astype(float).unstack("channel")
-        return pd.DataFrame(
-            {
-                "fits": means.count(),
-                "lowest": means.min(),
-                "highest": means.max(),
-                "lowest_in": means.idxmin(),
-                "highest_in": means.idxmax(),
-            }
-        )
+        ends = {"fits": means.count(), "lowest": means.min(), "highest": means.max()}
+        return pd.DataFrame(ends | {"lowest_in": means.idxmin(), "highest_in": means.idxmax()})
 
     def verdicts(self) -> pd.DataFrame:
         """By fit: whether it passed, the checks that warned, and the advice of any that failed."""
-        rows = {
-            name: (
-                health.passed,
-                ", ".join(check.name for check in health.checks if check.status == "warn"),
-                _why(health),
-            )
+        found = [
+            (name, health.passed, ", ".join(c.name for c in health.having("warn")), _why(health))
             for name, (health, *_) in self.outcomes.items()
-        }
-        columns = ["passed", "warnings", "advice"]
-        return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("fit")
+        ]
+        return pd.DataFrame(found, columns=["fit", "passed", "warnings", "advice"]).set_index("fit")
 
-    def chart(self, level: float = LEVEL) -> alt.TopLevelMixin:
-        table = self.roi(level).reset_index().rename(columns={"channel": "label"})
+    def chart(self, level: float = LEVEL) -> Chart:
+        table = self._marked(self.roi(level)).rename(columns={"channel": "label"})
         look = Look(self.title, self.health, level, list(table["label"].unique()))
-        return charts.roi_by_fit(table, look, BASE)
+        return rows.roi_by_fit(table, look, BASE)
+
+    @staticmethod
+    def _marked(table: pd.DataFrame) -> pd.DataFrame:
+        """For a chart, in which a fit that failed says so in its row."""
+        table = table.reset_index()
+        passed = table.pop("passed").astype(bool)
+        return table.assign(fit=table["fit"].where(passed, "FAILED: " + table["fit"].astype(str)))
 
 
 def _why(health: Health) -> str:
-    return " ".join(check.advice for check in health.checks if check.status == "fail")
+    return " ".join(check.advice for check in health.having("fail"))

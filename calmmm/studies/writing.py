@@ -6,19 +6,16 @@ from urllib.parse import quote
 
 from calmmm.output.exports import write_csv, write_results
 from calmmm.output.publishing import claim
-from calmmm.report.page import Page, Section
+from calmmm.report.page import Page
 from calmmm.results import Fit
 from calmmm.studies.study import Study
-
-READING = "Each fit has its own health verdict. Rely on what holds in all the fits that passed."
 
 
 def write_study(study: Study, folder: Path, name: str) -> None:
     tables = {"_roi": study.roi(), "_stability": study.stability(), "_verdicts": study.verdicts()}
     for suffix, table in ({"": study.summary()} | tables).items():
         write_csv(table, folder / f"{name}{suffix}.csv")
-    subtitle = f"{len(study.outcomes)} fits"
-    page = Page(study.title, subtitle, study.health, [], [Section("Results", READING, [study])])
+    page = Page(study.title, f"{len(study.outcomes)} fits", study.health, [], {"Results": [study]})
     page.write(folder / f"{name}.html")
 
 

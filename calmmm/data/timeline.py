@@ -8,19 +8,13 @@ import numpy as np
 import pandas as pd
 
 from calmmm.data.dataset import Data
-from calmmm.design.scales import ratio
 from calmmm.errors import InputError
 
 LONGEST_FORECAST_YEARS = 3
 
 
-def year_length(data: Data) -> int:
-    """In periods. For days it is 52 weeks, which keeps the weekday."""
-    return {"day": 364, "week": 52, "month": 12}[data.calendar.period]
-
-
 def last_year(data: Data) -> slice:
-    return slice(max(len(data.dates) - year_length(data), 0), len(data.dates))
+    return slice(max(len(data.dates) - data.calendar.year, 0), len(data.dates))
 
 
 def later_dates(data: Data, count: int) -> pd.DatetimeIndex:
@@ -35,7 +29,7 @@ def later_dates(data: Data, count: int) -> pd.DatetimeIndex:
 def require_in_reach(data: Data, day: datetime.date) -> int:
     """The period in which a day falls, which must not lie too far ahead."""
     number = int(data.calendar.number(day))
-    if number >= len(data.dates) + LONGEST_FORECAST_YEARS * year_length(data):
+    if number >= len(data.dates) + LONGEST_FORECAST_YEARS * data.calendar.year:
         raise InputError(
             f"{day:%Y-%m-%d} is over {LONGEST_FORECAST_YEARS} years past the fitted table, which "
             f"ends on {data.dates[-1]:%Y-%m-%d}. Choose an earlier date, or refit on newer data."
@@ -62,13 +56,10 @@ def continue_table(data: Data, length: int, plan: Data | None = None) -> Data:
     """
     known, recent = len(data.dates), last_year(data)
     dates = data.dates.append(later_dates(data, max(length - known, 0))).as_unit("ns")
-    arrays = data.arrays.reindex(date=dates.to_numpy(), fill_value={"unobserved": False}).copy(
-        deep=True
-    )
-    spend, exposure, frequency, worth = (
-        arrays[name].to_numpy() for name in ("spend", "exposure", "frequency", "revenue_per_kpi")
-    )
-    year = year_length(data)
+    longer = data.arrays.reindex(date=dates.to_numpy(), fill_value={"unobserved": False})
+    arrays, year = longer.copy(deep=True), data.calendar.year
+    spend, exposure, frequency = (arrays[n].to_numpy() for n in ("spend", "exposure", "frequency"))
+    worth = arrays["revenue_per_kpi"].to_numpy()
     for array in (spend, exposure):
         for period in range(known, len(dates)):
             array[period] = array[period - year] if period >= year else array[:known].mean(axis=0)
@@ -79,11 +70,9 @@ def continue_table(data: Data, length: int, plan: Data | None = None) -> Data:
     if plan is not None:
         rows = rows_of(plan, data)
         # Inside the table, money buys what it bought then.
-        price = np.where(spend[rows] > 0, ratio(spend[rows], exposure[rows], price), price)
+        price = ratio(spend[rows], exposure[rows], price)
         frequency[rows] = np.where(exposure[rows] > 0, frequency[rows], usual_frequency(data))
-        given = {
-            name: plan[name] for name in ("frequency", "revenue_per_kpi", "treatments", "controls")
-        }
+        given = {n: plan[n] for n in ("frequency", "revenue_per_kpi", "treatments", "controls")}
         given["kpi"] = np.where(plan.unobserved, np.nan, plan["kpi"])
         bought = np.where(data.is_paid[:, None], plan["spend"] / price, np.nan)
         given["exposure"] = np.where(np.isnan(plan["exposure"]), bought, plan["exposure"])
@@ -92,11 +81,6 @@ def continue_table(data: Data, length: int, plan: Data | None = None) -> Data:
             held = arrays[name].to_numpy()
             held[rows] = np.where(np.isnan(values), held[rows], values)
     return replace(data, arrays=arrays)
-
-
-def frequency_channels(data: Data) -> list[str]:
-    """The paid channels that have reach and frequency."""
-    return [name for name in data.paid_channels if data.columns.channels[name].frequency]
 
 
 def at_frequency(data: Data, frequency: Mapping[str, float]) -> Data:
@@ -110,20 +94,28 @@ def at_frequency(data: Data, frequency: Mapping[str, float]) -> Data:
     return replace(data, arrays=arrays)
 
 
-def usual_price(data: Data) -> np.ndarray:
+def usual_price(data: Data, rows: slice | None = None) -> np.ndarray:
     """By channel and geo: spend for each unit of exposure. It is 1 for an organic channel."""
-    return _recent_ratio(data, data["spend"], data["exposure"])
+    return _usual_ratio(data["spend"], data["exposure"], rows or last_year(data))
 
 
 def usual_frequency(data: Data) -> np.ndarray:
-    return _recent_ratio(data, data["frequency"] * data["exposure"], data["exposure"])
+    return _usual_ratio(data["frequency"] * data["exposure"], data["exposure"], last_year(data))
 
 
-def _recent_ratio(data: Data, top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """Over the last year or, where the channel did not run then, over all dates, then all geos."""
-    found = ratio(top.sum(axis=(0, 2)), bottom.sum(axis=(0, 2)) * top.any(axis=(0, 2)), 1)[:, None]
-    for rows in (slice(None), last_year(data)):
-        found = ratio(
-            top[rows].sum(axis=0), bottom[rows].sum(axis=0) * top[rows].any(axis=0), found
-        )
+def usual_spend(data: Data) -> np.ndarray:
+    """In a period in which the channel runs."""
+    return _usual_ratio(data["spend"], data["spend"] > 0, last_year(data)) * data["spend"].any(0)
+
+
+def _usual_ratio(top: np.ndarray, bottom: np.ndarray, recent: slice) -> np.ndarray:
+    """In the `recent` rows or, where the channel did not run then, in all dates, then all geos."""
+    found = ratio(top.sum(axis=(0, 2)), bottom.sum(axis=(0, 2)), 1)[:, None]
+    for rows in (slice(None), recent):
+        found = ratio(top[rows].sum(axis=0), bottom[rows].sum(axis=0), found)
     return found
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
+    """Where both are above zero."""
+    return np.where((top > 0) & (bottom > 0), top / np.where(bottom > 0, bottom, 1), otherwise)
