@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from calmmm.model.likelihood import COSINES, REFLECTION, MarginalNormal, Variances
+from calmmm.model.likelihood import MarginalNormal, Variances
 from calmmm.runtime import as_tensors, tf
 
 PERIODS, GEOS = 7, 3
@@ -18,17 +18,17 @@ BASIS = np.cos(ANGLES) / np.linalg.norm(np.cos(ANGLES), axis=1, keepdims=True)
 def case(request):
     """The distribution, and the dense covariances of its shared series, intercepts and noise."""
     smooth = request.param == "smooth"
-    spectrum, shared = (
-        RANDOM.uniform(0.2, 2, (2, PERIODS)) if smooth else np.full((2, PERIODS), 1.5)
-    )
-    parts = Variances(np.array([0.5, 1, 2]), spectrum, shared, np.array([4.0, 0, 9]))
+    shared, kept = (RANDOM.uniform(0.2, 2, PERIODS), 0.6) if smooth else (np.full(PERIODS, 1.5), 0)
+    parts = Variances(np.array([0.5, 1, 2]), np.array([kept]), shared, np.array([4.0, 0, 9]))
+    steps = np.diff(np.eye(PERIODS), axis=0)
+    precision = ((1 - kept) ** 2 * np.eye(PERIODS) + kept * steps.T @ steps) / (1 - kept**2)
     dense = (
         np.kron(BASIS.T * shared @ BASIS, np.ones((GEOS, GEOS))),
         np.kron(np.ones((PERIODS, PERIODS)), np.diag(parts.intercept)),
-        np.kron(BASIS.T * spectrum @ BASIS, np.diag(parts.noise)),
+        np.kron(np.linalg.inv(precision), np.diag(parts.noise)),
     )
-    rotation = COSINES if smooth else REFLECTION
-    return MarginalNormal(*as_tensors((LOC, parts)), rotation, "kpi"), dense
+    loc, parts = as_tensors((LOC, parts))
+    return MarginalNormal(loc, parts if smooth else parts._replace(autocorrelation=0.0)), dense
 
 
 def test_density(case):

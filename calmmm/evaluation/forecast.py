@@ -14,7 +14,8 @@ from calmmm.design.case import Case
 from calmmm.design.regressors import OFFSET
 from calmmm.draws import SAMPLE, AnySample, Sample
 from calmmm.evaluation.predictor import LEVELS, Predictor
-from calmmm.model.baseline import roughness, shared_spectrum
+from calmmm.model.baseline import shared_spectrum
+from calmmm.model.likelihood import roughness
 
 # Cosines lie flat at the end of their span, so the span runs on this far past the forecast.
 MARGIN = 24

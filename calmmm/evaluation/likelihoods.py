@@ -6,8 +6,8 @@ from calmmm.batches import Batch, gather
 from calmmm.design.baseline import find_baseline
 from calmmm.draws import Sample
 from calmmm.evaluation.predictor import Predictor
-from calmmm.model.baseline import noise_spectrum, shared_spectrum
-from calmmm.model.likelihood import COSINES, MarginalNormal, Variances
+from calmmm.model.baseline import shared_spectrum
+from calmmm.model.likelihood import MarginalNormal, Variances
 from calmmm.runtime import as_tensors
 
 
@@ -29,11 +29,11 @@ def log_likelihoods(sample: Sample) -> np.ndarray:
         scalars = predictor.scalars(batch)
         variances = Variances(
             as_tensors((batch["noise"] / scales.kpi_scale) ** 2),
-            noise_spectrum(scalars, periods),
+            scalars.get("autocorrelation", 0.0),
             shared_spectrum(scalars, periods) + priors.period_variance,
             priors.intercept_variance,
         )
-        kpi = MarginalNormal(0 * scaled, variances, COSINES, "kpi")
+        kpi = MarginalNormal(0 * scaled, variances)
         return kpi.log_prob_given_others(scaled).numpy() - np.log(scales.kpi_scale)
 
     return gather(sample, compute) - sample.is_log * predictor.observed

@@ -11,7 +11,7 @@ from calmmm.batches import Batch
 from calmmm.design.arrays import recorded_plan
 from calmmm.draws import AnySample, Sample
 from calmmm.evaluation.kernels import Kernels
-from calmmm.model.baseline import noise_spectrum
+from calmmm.model.likelihood import noise_spectrum
 
 CYCLES, LEVELS = ("season", "weekday"), ("trend", "knots")
 _SCALARS = ("autocorrelation", "trend_size", "trend_smoothness", "shock_size", "degrees_of_freedom")
@@ -50,7 +50,7 @@ class Predictor:
         if "degrees_of_freedom" in scalars:
             standard = random.standard_t(scalars["degrees_of_freedom"][..., None], shape)
         else:
-            spread = np.sqrt(noise_spectrum(scalars, shape[1]))[..., None]
+            spread = np.sqrt(noise_spectrum(scalars.get("autocorrelation", 0), shape[1]))[..., None]
             standard = fft.idct(random.normal(size=shape) * spread, axis=1, norm="ortho")
         return standard * batch["noise"][:, None]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from calmmm.design.baseline import BaselineArrays
 from calmmm.model.carryover import Parameters
-from calmmm.model.likelihood import COSINES, REFLECTION, MarginalNormal, Rotation, Variances
+from calmmm.model.likelihood import MarginalNormal, Variances, by_period, roughness
 from calmmm.runtime import tf, tfd
 
 
@@ -15,14 +15,6 @@ def series(arrays: BaselineArrays, values: Parameters) -> dict[str, tf.Tensor]:
         name: tf.reduce_sum(basis * tf.reshape(values[name], [*batch, 1, -1]), -1)
         for name, basis in arrays.bases.items()
     }
-
-
-def noise_spectrum(values: Parameters, periods: int) -> tf.Tensor:
-    """By frequency: how autocorrelation shares out a unit of variance."""
-    if "autocorrelation" not in values:
-        return tf.ones(periods, tf.float64)
-    kept = values["autocorrelation"]
-    return (1 - tf.square(kept)) / (tf.square(1 - kept) + kept * roughness(periods))
 
 
 def shared_spectrum(values: Parameters, periods: int, span: int | None = None) -> tf.Tensor:
@@ -42,11 +34,6 @@ def shared_spectrum(values: Parameters, periods: int, span: int | None = None) -
     return shared
 
 
-def roughness(periods: int) -> np.ndarray:
-    """The mean squared step of each cosine, for a mean square of 1."""
-    return 2 - 2 * np.cos(np.pi * np.arange(periods) / periods)
-
-
 def variances(arrays: BaselineArrays, values: Parameters, periods: int) -> Variances:
     noise = tf.square(values["noise"]) * tf.ones_like(arrays.log_size)
     if "noise_deviation" in values:
@@ -54,16 +41,12 @@ def variances(arrays: BaselineArrays, values: Parameters, periods: int) -> Varia
         log_ratio = values["noise_deviation"][..., 0, :] - by_size
         noise *= tf.exp(2 * (log_ratio - tf.reduce_mean(log_ratio, -1, keepdims=True)))
     shared = shared_spectrum(values, periods) + arrays.period_variance
-    return Variances(noise, noise_spectrum(values, periods), shared, arrays.intercept_variance)
-
-
-def rotation(values: Parameters) -> Rotation:
-    return COSINES if {"trend_size", "autocorrelation"} & values.keys() else REFLECTION
+    return Variances(noise, values.get("autocorrelation", 0.0), shared, arrays.intercept_variance)
 
 
 def sampled_baseline(values: Parameters, loc: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The shared series and the intercepts, where they are not integrated out."""
-    shared = rotation(values).inverse(tf.linalg.matrix_transpose(values["shared"]))[..., 0]
+    shared = by_period(tf.linalg.matrix_transpose(values["shared"]))[..., 0]
     # What is sampled is each geo's whole level, which the data fixes whatever the media does.
     return shared, values["intercept"][..., 0, :] - tf.reduce_mean(loc, -2)
 
@@ -72,7 +55,7 @@ def kpi_distribution(
     parts: Variances, values: Parameters, loc: tf.Tensor, hidden: tf.Tensor
 ) -> tfd.Distribution:
     if "degrees_of_freedom" not in values:
-        return MarginalNormal(loc, parts, rotation(values), "kpi")
+        return MarginalNormal(loc, parts)
     shared, intercept = sampled_baseline(values, loc)
     cells = tfd.StudentT(
         values["degrees_of_freedom"][..., None],

@@ -56,6 +56,6 @@ def log_density(structure: Structure, arrays: Arrays, position: tf.Tensor) -> tf
     """The joint's log density at the observed data, with the change of variables."""
     model = Model(structure, arrays)
     values, log_prior = to_parameters(model, position)
-    nodes, _ = model.joint.sample_distributions(value=[*(values | model.observations).values()])
-    observed = model.observations | {"kpi": completed_kpi(arrays, position, nodes.kpi.mean)}
-    return log_prior + sum(getattr(nodes, name).log_prob(value) for name, value in observed.items())
+    nodes = model.observed_nodes(values)
+    observed = model.observations | {"kpi": completed_kpi(arrays, position, nodes["kpi"].mean)}
+    return log_prior + sum(nodes[name].log_prob(value) for name, value in observed.items())

@@ -53,12 +53,17 @@ class Model:
             zeros = tf.zeros_like(self.arrays.information[name])
             normal = tfd.Normal(zeros, self.spread(spread, values))
             values[name] = yield tfd.Independent(normal, 2, name=name)
-        derived = self.derive(values)
-        yield derived.kpi
-        if "tests" in self.observations:
-            calibration = self.arrays.calibration
-            predicted = multiply(calibration.observed, derived.test_roi)
-            yield tfd.Independent(tfd.Normal(predicted, calibration.se), 1, name="tests")
+        # Not `yield from`, which cannot take the values that the joint sends back.
+        for node in self.observed_nodes(values).values():  # noqa: UP028
+            yield node
+
+    def observed_nodes(self, values: Parameters) -> dict[str, tfd.Distribution]:
+        """The joint's last nodes, given the values of the others."""
+        derived, calibration = self.derive(values), self.arrays.calibration
+        if "tests" not in self.observations:
+            return {"kpi": derived.kpi}
+        tests = tfd.Normal(multiply(calibration.observed, derived.test_roi), calibration.se)
+        return {"kpi": derived.kpi, "tests": tfd.Independent(tests, 1, name="tests")}
 
     def by_parameter(self, tensor: tf.Tensor, axis: int) -> dict[str, tf.Tensor]:
         names, sizes = zip(*self.structure.parameters, strict=True)
