@@ -38,11 +38,13 @@ def _coordinate_names(design: Design) -> list[str]:
     """In the order of `model/coordinates.py`: scores, deviations, then hidden cells."""
     geos, days = design.data.geos, design.data.dates.strftime("%Y-%m-%d")
     names: list[tuple] = [(a.parameter, a.subject) for a in design.assumptions]
-    for name, spread, relative in design.structure.deviations:
+    for name, spread, relative, per_noise in design.structure.deviations:
         rows = [a.subject for a in design.assumptions if a.parameter == spread] or [spread]
         by_geo = relative or name == "intercept"
         columns = geos if by_geo else range(design.arrays.information[name].shape[1])
-        names += [(name, row, column) for row in rows for column in columns]
+        names += [
+            (name + " per noise" * per_noise, row, column) for row in rows for column in columns
+        ]
     cells = [divmod(cell, len(geos)) for cell in design.arrays.latent_cells]
     names += [("residual", days[period], geos[geo]) for period, geo in cells]
     return [json.dumps(name) for name in names]

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from calmmm.data.dataset import Data
+from calmmm.design.assumptions import Deviation
 from calmmm.design.baseline import BaselineArrays
 from calmmm.design.curves import Curve
 
@@ -25,8 +26,7 @@ class Structure:
     contrast_channels: tuple[int, ...]
     parameters: tuple[tuple[str, int], ...]
     """The name and length of each vector that has priors of its own."""
-    deviations: tuple[tuple[str, str, bool], ...]
-    """Each matrix of deviations: its name, its spread's name, and whether it is relative."""
+    deviations: tuple[Deviation, ...]
 
 
 class Plan(NamedTuple):

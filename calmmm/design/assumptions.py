@@ -40,10 +40,15 @@ class Deviation(NamedTuple):
 
     parameter: str
     spread: str
-    information: np.ndarray
-    """Roughly the precision that the data gives each number. It only guides the sampler."""
-    relative: bool = True
-    """Whether only differences within a row matter. Its information must then be constant."""
+    relative: bool = False  # Whether only differences within a row matter.
+    per_noise: bool = False  # Whether its information is for a noise of 1, and falls with noise.
+
+
+Deviations = dict[Deviation, np.ndarray]
+"""With each, its information: roughly the precision that the data gives each number.
+
+That only guides the sampler. Along a relative row it must be constant.
+"""
 
 
 def default(family: str, *parameters: float, **bounds: float) -> Prior:

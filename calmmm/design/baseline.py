@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calmmm.design.assumptions import Assumption, Deviation, default
+from calmmm.design.assumptions import Assumption, Deviation, Deviations, default
 from calmmm.design.case import Case
 from calmmm.errors import InputError
 from calmmm.priors import Prior
@@ -22,19 +22,20 @@ class BaselineArrays(NamedTuple):
     """For each sampled series (season, weekday, knots), its basis functions by date."""
 
 
-def find_baseline(case: Case) -> tuple[BaselineArrays, list[Assumption], list[Deviation]]:
+def find_baseline(case: Case) -> tuple[BaselineArrays, list[Assumption], Deviations]:
     """Sizes here are on the scaled KPI."""
     data, spec, scales, preset = case.data, case.spec, case.scales, case.preset
     (periods, geos), knots = scales.kpi.shape, _count_knots(case)
-    assumptions, deviations = [_size("noise", "noise", preset.noise)], []
-    national_precision = 1 / rough_noise_variance(scales.kpi.mean(axis=1))
+    assumptions, deviations = [_size("noise", "noise", preset.noise)], {}
+    # From the steps between periods, which a slow trend barely touches.
+    national_noise = np.diff(scales.kpi.mean(axis=1)).var() / 2 + 1e-6
 
     bases = cycles(case, periods)
     for name, waves in bases.items():
         assumptions.append(_size(f"{name}_size", name, default("HalfNormal", 0.5)))
         # Halved, because the trend can explain part of a wave.
-        information = (waves**2).sum(axis=0, keepdims=True) * national_precision / 2
-        deviations.append(Deviation(name, f"{name}_size", information, relative=False))
+        information = (waves**2).sum(axis=0, keepdims=True) / national_noise / 2
+        deviations[Deviation(name, f"{name}_size")] = information
 
     intercepts = np.full(geos, LEVEL_SD**2)
     if knots is None:
@@ -58,17 +59,15 @@ def find_baseline(case: Case) -> tuple[BaselineArrays, list[Assumption], list[De
             Assumption("noise_exponent", "noise", "fall with geo size", default("Uniform", 0, 0.6)),
             Assumption("noise_spread", "noise", "log sd across geos", default("HalfNormal", 0.3)),
         ]
-        information = np.full((1, geos), 2.0 * periods)
-        deviations.append(Deviation("noise_deviation", "noise_spread", information))
+        by_geo = Deviation("noise_deviation", "noise_spread", relative=True)
+        deviations[by_geo] = np.full((1, geos), 2.0 * periods)
 
     if spec.likelihood == "student_t":
         freedom = default("Gamma", 2, 10, at_least=2)
         assumptions.append(Assumption("degrees_of_freedom", "noise", "degrees of freedom", freedom))
         # With heavy tails the baseline has no closed form, so it is sampled.
-        by_geo = periods / rough_noise_variance(scales.kpi)
-        by_period = np.full(periods, national_precision)
-        for name, precision in {"shared": by_period, "intercept": by_geo}.items():
-            deviations.append(Deviation(name, name, precision[None], relative=False))
+        for name, length, cells in ("shared", periods, geos), ("intercept", geos, periods):
+            deviations[Deviation(name, name, per_noise=True)] = np.full((1, length), 1.0 * cells)
     elif preset.baseline == "trend":
         prior = default("Beta", 1.5, 3)
         assumptions.append(Assumption("autocorrelation", "noise", "autocorrelation", prior))
@@ -76,11 +75,6 @@ def find_baseline(case: Case) -> tuple[BaselineArrays, list[Assumption], list[De
     period_variance = np.array(LEVEL_SD**2 * (knots == periods))
     arrays = BaselineArrays(intercepts, period_variance, np.log(scales.level), bases)
     return arrays, assumptions, deviations
-
-
-def rough_noise_variance(series: np.ndarray) -> np.ndarray:
-    """From the steps between periods, which a slow trend barely touches."""
-    return np.diff(series, axis=0).var(axis=0) / 2 + 1e-6
 
 
 def _size(parameter: str, subject: str, prior: Prior) -> Assumption:

@@ -45,7 +45,7 @@ def build_design(data: Data, spec: ModelSpec) -> Design:
         with located(f"Channel {channel.name!r}"):
             assumptions += channel.assumptions()
     assumptions.sort(key=lambda assumption: assumption.parameter)
-    deviations += variations
+    deviations |= variations
 
     latent = ~case.seen & (spec.likelihood == "normal")
     contrast_channels, calibration = line_up(case, strengths, tests)
@@ -57,7 +57,7 @@ def build_design(data: Data, spec: ModelSpec) -> Design:
         log_outcome=case.is_log,
         contrast_channels=contrast_channels,
         parameters=tuple(Counter(assumption.parameter for assumption in assumptions).items()),
-        deviations=tuple((d.parameter, d.spread, d.relative) for d in deviations),
+        deviations=tuple(deviations),
     )
     arrays = Arrays(
         kpi=scales.kpi,
@@ -73,7 +73,7 @@ def build_design(data: Data, spec: ModelSpec) -> Design:
         baseline=baseline,
         calibration=calibration,
         splines=np.stack([assumption.spline() for assumption in assumptions]),
-        information={deviation.parameter: deviation.information for deviation in deviations},
+        information={kind.parameter: information for kind, information in deviations.items()},
     )
     return Design(data, spec, structure, arrays, assumptions, terms)
 

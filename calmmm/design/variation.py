@@ -2,35 +2,34 @@
 
 import numpy as np
 
-from calmmm.design.assumptions import Assumption, Deviation, default
-from calmmm.design.baseline import rough_noise_variance
+from calmmm.design.assumptions import Assumption, Deviation, Deviations, default
 from calmmm.design.case import Case
 from calmmm.design.regressors import Regressor
 from calmmm.priors import Prior
 
+DRIFT = Deviation("drift", "drift_size")
+BY_CHANNEL = Deviation("channel_deviation", "channel_spread", relative=True)
+BY_EFFECT = Deviation("effect_deviation", "effect_spread", relative=True, per_noise=True)
 
-def find_variation(
-    case: Case, regressors: list[Regressor]
-) -> tuple[list[Assumption], list[Deviation]]:
-    data, preset, geos = case.data, case.preset, len(case.data.geos)
+
+def find_variation(case: Case, regressors: list[Regressor]) -> tuple[list[Assumption], Deviations]:
+    data, preset, geos = case.data, case.preset, np.ones(len(case.data.geos))
     assumptions: list[Assumption] = []
-    deviations: list[Deviation] = []
+    deviations: Deviations = {}
 
-    def add(deviation: Deviation, priors: dict[str, Prior], quantity: str) -> None:
+    def add(kind: Deviation, priors: dict[str, Prior], quantity: str, known: np.ndarray) -> None:
         if priors:
-            deviations.append(deviation)
-            assumptions.extend(Assumption(deviation.spread, n, quantity, priors[n]) for n in priors)
+            deviations[kind] = known + np.zeros((len(priors), 1))
+            assumptions.extend(Assumption(kind.spread, n, quantity, p) for n, p in priors.items())
 
-    names = [name for name in data.channels if case.spec.setting("time_varying", name)]
-    drift = Deviation("drift", "drift_size", np.zeros((len(names), len(case.waves))), False)
-    add(drift, dict.fromkeys(names, default("HalfNormal", 0.4)), "log sd over time")
-    if geos > 1:
-        local = Deviation("channel_deviation", "channel_spread", np.zeros(data["spend"].shape[1:]))
-        add(local, dict.fromkeys(data.channels, preset.channel_spread), "log sd across geos")
+    drifting = [name for name in data.channels if case.spec.setting("time_varying", name)]
+    sizes = dict.fromkeys(drifting, default("HalfNormal", 0.4))
+    add(DRIFT, sizes, "log sd over time", np.zeros(len(case.waves)))
+    if not data.is_national:
+        spreads = dict.fromkeys(data.channels, preset.channel_spread)
+        add(BY_CHANNEL, spreads, "log sd across geos", 0 * geos)
         varying = [term for term in regressors if term.geo_weights is not None]
         squares = [term.values.var(axis=0).mean() * len(data.dates) for term in varying]
-        noise = rough_noise_variance(case.scales.kpi).mean()
-        information = np.outer(squares, np.ones(geos)) / noise
-        effects = {term.assumption.subject: term.spread or preset.effect_spread for term in varying}
-        add(Deviation("effect_deviation", "effect_spread", information), effects, "sd across geos")
+        spreads = {term.assumption.subject: term.spread or preset.effect_spread for term in varying}
+        add(BY_EFFECT, spreads, "sd across geos", np.outer(squares, geos))
     return assumptions, deviations

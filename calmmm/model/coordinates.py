@@ -22,16 +22,17 @@ def to_parameters(model: Model, position: tf.Tensor) -> tuple[dict[str, tf.Tenso
     scores, *rest, _ = tf.split(position, sizes, axis=-1)
     values = model.by_parameter(quantiles.at_scores(model.arrays.splines, scores), axis=-1)
     log_prior = -tf.reduce_sum(tf.square(scores), -1) / 2
-    for (name, spread_name, relative), flat in zip(model.structure.deviations, rest, strict=True):
-        spread = model.spread(spread_name, values)
-        narrowing = tf.math.rsqrt(1 + tf.square(spread) * model.arrays.information[name])
+    for kind, precision, flat in zip(model.structure.deviations, information, rest, strict=True):
+        spread = model.spread(kind.spread, values)
+        signal = spread / values["noise"][..., None] if kind.per_noise else spread
+        narrowing = tf.math.rsqrt(1 + tf.square(signal) * precision)
         coordinates = tf.reshape(flat, narrowing.shape)
         standard = coordinates * narrowing
-        if relative:
+        if kind.relative:
             # The data says nothing of a row's mean, so that one direction is not narrowed.
             standard += tf.reduce_mean(coordinates, -1, keepdims=True) * (1 - narrowing)
             log_prior -= tf.reduce_sum(tf.math.log(narrowing[..., 0]), -1)
-        values[name] = spread * standard
+        values[kind.parameter] = spread * standard
         log_prior += tf.reduce_sum(tf.math.log(narrowing) - tf.square(standard) / 2, [-2, -1])
     return values, log_prior
 

@@ -49,7 +49,7 @@ class Model:
         values = {}
         for name, splines in self.by_parameter(self.arrays.splines, axis=0).items():
             values[name] = yield tfd.JointDistribution.Root(quantiles.distribution(splines, name))
-        for name, spread, _ in self.structure.deviations:
+        for name, spread, *_ in self.structure.deviations:
             zeros = tf.zeros_like(self.arrays.information[name])
             normal = tfd.Normal(zeros, self.spread(spread, values))
             values[name] = yield tfd.Independent(normal, 2, name=name)
