@@ -62,6 +62,10 @@ class Sample(Case):
         """At least this many evenly spaced draws, or all if there are too few."""
         return replace(self, draws=self.draws.thin(draw=max(self.count // draws, 1)))
 
+    def draws_within(self, cells: float, fewest: int) -> int:
+        """How many draws hold this many cells of media between them."""
+        return max(int(cells / self.data["spend"].size), fewest)
+
     @property
     def roi(self) -> xr.DataArray:
         """Over the whole table, by paid channel."""

@@ -16,9 +16,9 @@ from calmmm.data.dataset import Data
 from calmmm.design.arrays import count_coordinates
 from calmmm.design.building import Design, build_design
 from calmmm.draws import Sample
-from calmmm.errors import HealthWarning, InputError
+from calmmm.errors import HealthWarning
 from calmmm.health.convergence import check_convergence, more_draws_would_help
-from calmmm.health.evidence import check_prior_baseline
+from calmmm.health.plausibility import check_prior_baseline
 from calmmm.health.verdict import Health
 from calmmm.results import CheckedSample, Fit, Run, load_last_good
 from calmmm.sampling.settings import FIRST_DRAWS, FURTHER_DRAWS, Sampling, affordable_draws
@@ -66,10 +66,11 @@ def fit_from(
     building = time.perf_counter() - started
     from calmmm import inference
     from calmmm.health.review import review
+    from calmmm.runtime import VERSIONS
     from calmmm.sampling.journal import Journal
 
     started = time.perf_counter()
-    versions = {"calmmm": version("calmmm"), **inference.versions()}
+    versions = {"calmmm": version("calmmm"), **VERSIONS}
     inputs, journal = inputs_hash(data, spec, settings), None
     if checkpoint is not None:
         journal = Journal(Path(checkpoint), f"{inputs} {versions} {_source_hash()}")
@@ -123,17 +124,10 @@ def sample_prior(
 def build_model(data: Data, spec: ModelSpec = DEFAULT_SPEC) -> "Model":
     """The model that `fit` samples. Its `joint` is a TFP joint distribution."""
     design = build_design(data, spec)
-    from calmmm import inference
+    from calmmm.model.joint import Model
+    from calmmm.runtime import as_tensors
 
-    return inference.build_model(design)
-
-
-def refit_without_experiments(original: Fit) -> Fit:
-    """The same fit, with neither lift tests nor priors that came from them."""
-    bare = original.spec.without_priors(original.spec.measured_channels).replace(experiments=())
-    if bare == original.spec:
-        raise InputError("This fit has no lift tests to leave out.")
-    return fit(original.data, bare, seed=original.run.seed, chains=original.run.chains)
+    return Model(design.structure, as_tensors(design.arrays))
 
 
 def _numbers_in_a_draw(design: Design) -> int:

@@ -11,11 +11,11 @@ from calmmm import warm_start
 from calmmm.batches import map_draws, over_draws
 from calmmm.design.arrays import Arrays, Structure, count_coordinates
 from calmmm.design.building import Design
+from calmmm.draws import SAMPLE
 from calmmm.model.coordinates import completed_kpi, log_density, to_parameters
 from calmmm.model.joint import Model
-from calmmm.model.outputs import DIMENSIONS, outputs
 from calmmm.model.quantiles import at_scores
-from calmmm.runtime import as_tensors, compiled, find_device, run_on, tf, tfp
+from calmmm.runtime import as_tensors, compiled, find_device, run_on, tf
 from calmmm.sampling.block import Step, run_block
 from calmmm.sampling.journal import Journal
 from calmmm.sampling.memory import Memory
@@ -23,6 +23,17 @@ from calmmm.sampling.run import open_chains, rounds_of_draws
 from calmmm.sampling.settings import Sampling
 
 Outputs = dict[str, np.ndarray]
+DIMENSIONS = {
+    "coefficient": ("channel", "geo"),
+    "effect": ("regressor", "geo"),
+    "drift": ("wave", "channel"),
+    "test_roi": ("experiment",),
+    "stated": ("prior",),
+    "kpi": ("date", "geo"),
+    **dict.fromkeys(["intercept", "noise"], ("geo",)),
+    **dict.fromkeys(["trend", "season", "weekday", "knots"], ("date",)),
+}
+"""Anything else is by channel."""
 
 
 class Course(NamedTuple):
@@ -32,15 +43,6 @@ class Course(NamedTuple):
     warm_start: xr.Dataset
     device: str
     warmup_gradients: int
-
-
-def versions() -> dict[str, str]:
-    modules = {"tensorflow": tf, "tensorflow-probability": tfp, "numpy": np}
-    return {name: module.__version__ for name, module in modules.items()}
-
-
-def build_model(design: Design) -> Model:
-    return Model(design.structure, as_tensors(design.arrays))
 
 
 def posterior_rounds(
@@ -97,7 +99,7 @@ def _posterior_programs(structure: Structure, _shapes: tuple) -> tuple[Callable,
         model = Model(structure, arrays)
         values, _ = to_parameters(model, position)
         derived = model.derive(values)
-        return outputs(values, derived, completed_kpi(arrays, position, derived.kpi.mean), normals)
+        return derived.kept(values, completed_kpi(arrays, position, derived.kpi.mean), normals)
 
     return compiled(block), map_draws(expand)
 
@@ -110,7 +112,7 @@ def _prior_program(structure: Structure, _shapes: tuple) -> Callable:
         first = model.by_parameter(at_scores(arrays.splines, scores), axis=-1)
         sample = model.joint.sample(seed=seed, **first)
         values, extra = sample._asdict(), {"kpi": sample.kpi, "scores": scores}
-        return outputs(values, model.derive(values), sample.kpi, normals) | extra
+        return model.derive(values).kept(values, sample.kpi, normals) | extra
 
     return map_draws(draw)
 
@@ -119,10 +121,9 @@ def _label(design: Design, values: Outputs) -> xr.Dataset:
     """Draws by (chain, draw, ...), in the units of the KPI or of its log."""
     terms, scores = design.terms, np.moveaxis(values.pop("scores"), -1, 0)
     stated = [each.prior.at_scores(scores[index]) for index, each in enumerate(design.assumptions)]
-    draws = xr.Dataset(
-        {n: (("chain", "draw", *DIMENSIONS.get(n, ["channel"])), a) for n, a in values.items()},
-        coords=terms.coords,
-    ).assign(stated=(("chain", "draw", "prior"), np.stack(stated, axis=-1)))
+    values["stated"] = np.stack(stated, axis=-1)
+    dims = {name: (*SAMPLE, *DIMENSIONS.get(name, ["channel"])) for name in values}
+    draws = xr.Dataset({name: (dims[name], array) for name, array in values.items()}, terms.coords)
     for name, array in draws.data_vars.items():
         if "geo" in array.dims:
             center = terms["kpi_center"] if name in ("intercept", "kpi") else 0
@@ -142,9 +143,9 @@ def _statistics(trace: Step) -> xr.Dataset:
         "diverging": trace.diverging.astype(bool),
         "energy": trace.energy,
     }
-    return xr.Dataset({name: (("chain", "draw"), a) for name, a in statistics.items()})
+    return xr.Dataset({name: (SAMPLE, a) for name, a in statistics.items()})
 
 
 def _one_after_another(parts: Sequence[xr.Dataset]) -> xr.Dataset:
     whole = xr.concat(parts, "draw")
-    return whole.assign_coords({name: np.arange(whole.sizes[name]) for name in ("chain", "draw")})
+    return whole.assign_coords({name: np.arange(whole.sizes[name]) for name in SAMPLE})

@@ -50,6 +50,8 @@ with _loading():
 
     tfd, mcmc = tfp.distributions, tfp.mcmc
 
+_MODULES = {"tensorflow": tf, "tensorflow-probability": tfp, "numpy": np}
+VERSIONS = {name: module.__version__ for name, module in _MODULES.items()}
 compiled = tf.function(jit_compile=True, autograph=False)
 
 

@@ -1,6 +1,7 @@
 """One fit of a table with every kind of column: its returns and its file."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -215,3 +216,23 @@ def test_bad_files_are_refused(fit, tmp_path):
         path.write_bytes(content)
         with pytest.raises(cm.InputError, match="not a calmmm fit, or it is cut short"):
             cm.load(path)
+
+
+def test_cells_with_no_kpi_explain_nothing_and_a_late_geo_has_no_outcome_yet(fit):
+    table, columns = reference.mixed_table()
+    table = table[(table["region"] != "west") | (table["week"] >= "2023-02-06")].copy()
+    table.loc[30, "orders"] = np.nan
+    data = cm.read_data(table, **columns, missing_kpi="skip")
+    analyzer = cm.Analyzer(replace(fit, data=data))
+    parts = analyzer.contribution(by=["period", "geo"]).draws.sum("name")
+    assert (parts.sel(geo="west")[..., :5] == 0).all()
+    assert (parts.sel(geo="west")[..., 5:] > 0).all()
+    np.testing.assert_allclose(
+        analyzer.contribution().draws.sum("name"), parts.sum(["date", "geo"])
+    )
+
+    # The parts make up what was recorded, and the prediction stands in for the one blank.
+    revenue = (table["orders"] * table["basket"]).groupby(table["week"]).sum()
+    change = analyzer.change(data.dates[[0, 7]], data.dates[[8, 15]]).draws.sum("name")
+    blank = parts.sel(geo="north", date=table.loc[30, "week"])
+    np.testing.assert_allclose(change, revenue[8:16].sum() + blank - revenue[:8].sum())

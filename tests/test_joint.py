@@ -68,7 +68,7 @@ def test_the_preset_is_meridians_model(mixed):
         shape *= np.exp(values["channel_deviation"][index])
         whole = mixed.outcome.sum() if name == "email" else mixed["spend"][:, index].sum()
         mean += shape * values["strength"][index] * whole / np.sum(worth * shape)
-    effects = model.derive(tensors).effect.numpy()
+    effects = model.derive(tensors).parts["effect"].numpy()
     promo, price = (
         stats.zscore(mixed[kind][:, 0], axis=None) for kind in ("treatments", "controls")
     )

@@ -28,7 +28,8 @@ def case(request):
         np.kron(np.linalg.inv(precision), np.diag(parts.noise)),
     )
     loc, parts = as_tensors((LOC, parts))
-    return MarginalNormal(loc, parts if smooth else parts._replace(autocorrelation=0.0)), dense
+    parts = parts if smooth else parts._replace(autocorrelation=0.0)
+    return MarginalNormal(loc, parts, "kpi"), dense
 
 
 def test_density(case):

@@ -11,7 +11,7 @@ from scipy import fft, stats
 
 import calmmm as cm
 from calmmm.evaluation import forecast
-from calmmm.evaluation.likelihoods import log_likelihoods
+from calmmm.evaluation.scores import log_likelihoods
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 TABLE, _ = reference.mixed_table()
@@ -220,7 +220,7 @@ def test_under_a_log_outcome_parts_sum_and_plans_equal_numpy(mixed_fit, mixed):
     assert plan.gain.mean() > 0
     # Video never saturates, so far out on its curve the outcome is astronomical.
     strong = replace(fit, draws=fit.draws.assign(coefficient=20 * fit.draws["coefficient"]))
-    outcomes = cm.Analyzer(strong).optimize(force=True).search.outcomes
+    outcomes = cm.Analyzer(strong).optimize(force=True).outcomes
     searched = outcomes.curves.at(outcomes.window.current).slopes
     np.testing.assert_allclose(searched.mean(0), outcomes.at_current_spend.slopes.mean(0), 0.05)
     assert analyzer.optimize(start="2023-07-31", end="2023-10-01", force=True).gain.mean() > 0

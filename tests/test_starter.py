@@ -10,7 +10,7 @@ import calmmm as cm
 from calmmm.cli import app
 from calmmm.config import read_config
 from calmmm.data.plans import read_plan
-from calmmm.starter.writing import _scalar
+from calmmm.starter.writing import _inline
 
 TABLE = cm.simulate(geos=3, periods=20).table
 TABLE = TABLE.round(dict.fromkeys(TABLE.select_dtypes("number"), 2))
@@ -75,7 +75,7 @@ def test_a_config_that_needs_an_edit_says_so(tmp_path):
 
 @given(st.text(st.sampled_from("an1 #:,{}'\"\n\\\x85\u2028é\x1b") | st.characters(codec="utf-8")))
 def test_text_stays_text(name):
-    assert yaml.safe_load(f"k: [{_scalar(name)}] # {_scalar(name)}") == {"k": [name]}
+    assert yaml.safe_load(f"k: [{_inline(name)}] # {_inline(name)}") == {"k": [name]}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import calmmm as cm
 from calmmm import warm_start
 from calmmm.design.arrays import count_coordinates
 from calmmm.design.building import build_design
-from calmmm.inference import build_model
 from calmmm.model.coordinates import to_parameters
 from calmmm.runtime import tf
 from calmmm.sampling.memory import Memory
@@ -29,7 +28,9 @@ def test_a_new_geo_and_channel_leave_the_others_in_place():
     recorded = numbered(old)
     carried = warm_start.recall(new, recorded).position[0]
     before, after = (
-        to_parameters(build_model(design), tf.constant(np.nan_to_num(position)))[0]
+        to_parameters(
+            cm.build_model(design.data, design.spec), tf.constant(np.nan_to_num(position))
+        )[0]
         for design, position in [(old, recorded["position"][0]), (new, carried)]
     )
     np.testing.assert_allclose(after["strength"][1:], before["strength"])

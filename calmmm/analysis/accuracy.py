@@ -7,8 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from calmmm import diagnostics
-from calmmm.analysis.estimates import LEVEL, Estimate, interval
-from calmmm.analysis.questions import Questions
+from calmmm.analysis.estimates import LEVEL, Estimate, Questions, interval, with_facts
 from calmmm.batches import Batch, gather
 from calmmm.charts import rows
 from calmmm.data.dataset import Data
@@ -18,9 +17,8 @@ from calmmm.data.timeline import continue_table, rows_of
 from calmmm.draws import SAMPLE, Sample, affordable
 from calmmm.errors import InputError
 from calmmm.evaluation.forecast import with_forecast
-from calmmm.evaluation.likelihoods import log_likelihoods
-from calmmm.evaluation.patterns import PATTERNS, measure_patterns
 from calmmm.evaluation.predictor import Predictor
+from calmmm.evaluation.scores import PATTERNS, log_likelihoods, measure_patterns
 
 # Enough for these averages over many cells, and few enough to hold every cell's draws at once.
 DRAWS = 400
@@ -67,10 +65,9 @@ class Accuracy(Questions):
         """
         observed, simulated = np.moveaxis(measure_patterns(self.fit.thin(DRAWS)), 2, 0)
         facts = {"observed": observed.mean((0, 1)), "p_value": (simulated >= observed).mean((0, 1))}
-        coords = {"name": list(PATTERNS), **{name: ("name", a) for name, a in facts.items()}}
-        draws = xr.DataArray(simulated, coords, [*SAMPLE, "name"]).dropna("name")
+        draws = with_facts(simulated, pd.DataFrame(facts, pd.Index(PATTERNS, name="name")))
         columns = ("observed", "median", "lower", "upper", "p_value")
-        return self._estimate("Predictive checks", draws, columns, rows.replications)
+        return self._estimate("Predictive checks", draws.dropna("name"), columns, rows.replications)
 
     def loo(self) -> LeaveOneOut:
         """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""

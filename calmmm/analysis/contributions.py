@@ -7,8 +7,7 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from calmmm.analysis.estimates import BRIEF, EXACT_MEAN, STATISTICS, Estimate
-from calmmm.analysis.questions import Questions
+from calmmm.analysis.estimates import BRIEF, EXACT_MEAN, STATISTICS, Estimate, Questions
 from calmmm.analysis.selection import Names, Selecting, Selection, Slicing
 from calmmm.batches import Batch, average, gather
 from calmmm.charts import bands, rows

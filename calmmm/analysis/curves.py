@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from calmmm.analysis.estimates import STATISTICS, Estimate
-from calmmm.analysis.questions import Questions
+from calmmm.analysis.estimates import STATISTICS, Estimate, Questions
 from calmmm.analysis.selection import Cells, Names, Selection, chosen
 from calmmm.charts import bands
 from calmmm.charts.theme import PERCENT_AXIS

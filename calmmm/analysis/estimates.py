@@ -1,6 +1,7 @@
 """A result: labelled draws, with a table and a chart."""
 
 import html
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ from calmmm.charts.theme import Chart, Look, Plot
 from calmmm.draws import SAMPLE
 from calmmm.errors import InputError
 from calmmm.health.verdict import Health
+from calmmm.results import CheckedSample
 
 LEVEL = 0.9
 STATISTICS, BRIEF = ("mean", "sd", "median", "lower", "upper"), ("mean", "lower", "upper")
@@ -89,10 +91,10 @@ class Estimate(Tabular):
     """`draws` are by chain, draw and their labels. Facts about a label are coordinates."""
 
     draws: xr.DataArray
-    columns: Sequence[str] = STATISTICS
+    columns: Sequence[str]
     """Of the summary: coordinates of `draws`, statistics, `probability`, `ess` and `r_hat`."""
-    plot: Plot = rows.intervals
-    channels: Sequence[str] = ()  # All of the table's, which fixes their colours.
+    plot: Plot
+    channels: Sequence[str]  # All of the table's, which fixes their colours.
 
     def summary(self, level: float = LEVEL) -> pd.DataFrame:
         statistics = describe(self.draws, level)
@@ -157,6 +159,31 @@ class Estimate(Tabular):
         self._require_one_label()
         draws = events.reset_coords(drop=True)
         return replace(self, title=title, draws=draws, columns=["probability"], plot=rows.chances)
+
+
+@dataclass(frozen=True)
+class Questions:
+    """What every group of questions about a fit has in common."""
+
+    fit: CheckedSample
+
+    def _require_fitted_units(self) -> None:
+        if "incremental_outcome" not in self.fit.draws:
+            raise InputError("This depends on priors in revenue. Ask it without `in_kpi()`.")
+
+    def _estimate(
+        self, title: str, draws: xr.DataArray, columns: Sequence[str], plot: Plot, *notes: str
+    ) -> Estimate:
+        """`draws` may be evenly thinned."""
+        fit, numbers = self.fit, {name: np.arange(draws.sizes[name]) for name in SAMPLE}
+        numbers["draw"] *= math.ceil(fit.draws.sizes["draw"] / draws.sizes["draw"])
+        draws = draws.assign_coords(numbers)
+        return Estimate(title, fit.health, draws, columns, plot, fit.data.channels, notes=notes)
+
+
+def with_facts(draws: np.ndarray, facts: pd.DataFrame) -> xr.DataArray:
+    """Draws by chain, draw and row of `facts`, whose columns become coordinates."""
+    return xr.DataArray(draws, dict(facts.to_xarray().variables), [*SAMPLE, facts.index.name])
 
 
 def readable(number: float) -> str:

@@ -6,7 +6,7 @@ from typing import Unpack
 import pandas as pd
 import xarray as xr
 
-from calmmm import diagnostics
+from calmmm import diagnostics, fitting
 from calmmm.analysis.beliefs import Priors
 from calmmm.analysis.estimates import LEVEL, STATISTICS, Estimate, Tabular
 from calmmm.analysis.returns import Returns
@@ -15,7 +15,6 @@ from calmmm.charts import rows
 from calmmm.charts.theme import Chart, Look
 from calmmm.draws import SAMPLE
 from calmmm.errors import InputError
-from calmmm.fitting import refit_without_experiments
 from calmmm.results import Fit
 
 
@@ -57,7 +56,11 @@ class Evidence(Returns):
         if selection.get("by"):
             raise InputError("This takes one value for each channel. Leave out `by`.")
         self._require_fitted_units()
-        bare = refit_without_experiments(self.fit)
+        spec, run = self.fit.spec, self.fit.run
+        untested = spec.without_priors(spec.measured_channels).replace(experiments=())
+        if untested == spec:
+            raise InputError("This fit has no lift tests to leave out.")
+        bare = fitting.fit(self.fit.data, untested, seed=run.seed, chains=run.chains)
         fits = {"with tests": self.fit, "without tests": bare}
         results = [Returns(fit).roi(**selection) for fit in fits.values()]
         draws = xr.concat([result.draws for result in results], "evidence", join="inner")

@@ -7,8 +7,7 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from calmmm.analysis.estimates import BRIEF, EXACT_MEAN, Estimate
-from calmmm.analysis.questions import Questions
+from calmmm.analysis.estimates import BRIEF, EXACT_MEAN, Estimate, Questions
 from calmmm.analysis.selection import Selection, Slicing
 from calmmm.batches import average, gather
 from calmmm.charts import bands, rows
@@ -46,7 +45,7 @@ class Predictions(Questions):
         chosen = replace(chosen, by=selection.get("by", ("period", "geo")))
         predictor = Predictor(sample)
         draws = _totals(sample, chosen, predictor.simulate, mean=predictor.expect)
-        inside = np.where(np.outer(chosen.in_dates, chosen.in_geos), actual, 0)
+        inside = np.where(chosen.in_cells, actual, 0)
         known = _label(chosen, chosen.total(np.isnan(inside)[:, None])) == 0
         totals = _label(chosen, chosen.total(np.nan_to_num(inside)[:, None])).where(known)
         draws, title = draws.assign_coords(actual=totals), f"Predicted {sample.data.outcome_unit}"

@@ -7,8 +7,7 @@ from typing import Literal, Unpack
 import numpy as np
 import xarray as xr
 
-from calmmm.analysis.estimates import STATISTICS, Estimate
-from calmmm.analysis.questions import Questions
+from calmmm.analysis.estimates import STATISTICS, Estimate, Questions
 from calmmm.analysis.selection import Selecting, Selection
 from calmmm.charts import bands, rows
 from calmmm.design.contrasts import MARGINAL_STEP

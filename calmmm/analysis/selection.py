@@ -53,6 +53,10 @@ class Selection:
         return np.isin(self.data.geos, chosen("geo", self.geos, self.data.geos))
 
     @cached_property
+    def in_cells(self) -> np.ndarray:
+        return np.outer(self.in_dates, self.in_geos) & self.data.started
+
+    @cached_property
     def span(self) -> str | None:
         """The length of each window, if the dates are split."""
         spans = [name for name in self._splits if name in SPANS]
@@ -83,7 +87,7 @@ class Selection:
 
     def total(self, cells: np.ndarray, worth: np.ndarray | float = 1.0) -> np.ndarray:
         """Of (..., date, name, geo), with each cell weighted by its `worth`."""
-        weights = (worth * np.outer(self.in_dates, self.in_geos))[..., None]
+        weights = (worth * self.in_cells)[..., None]
         by_date = self.over_geos(cells * weights.mT) if self.by_geo else cells @ weights
         first, last = np.flatnonzero(self.in_dates)[[0, -1]]
         inside = by_date[..., first : last + 1, :, :]

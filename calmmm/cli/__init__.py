@@ -2,7 +2,7 @@
 
 import typer
 
-from calmmm.cli import answers, fitting, studies, tables
+from calmmm.cli import answers, fitting, studies
 from calmmm.cli.conventions import Commands
 
 app = typer.Typer(
@@ -12,5 +12,5 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for group in (tables, fitting, answers, studies):
+for group in (fitting, answers, studies):
     app.add_typer(group.commands)

@@ -86,7 +86,12 @@ class Data:
     @property
     def outcome(self) -> np.ndarray:
         """The KPI in revenue where the table has it, by date and geo."""
-        return self["kpi"] * self["revenue_per_kpi"]
+        return self["kpi"] * self["revenue_per_kpi"] * self.started
+
+    @property
+    def started(self) -> np.ndarray:
+        """By date and geo: false until a geo that starts late has a KPI, or any media."""
+        return np.maximum.accumulate(~self.unobserved | (self["exposure"] + self["spend"]).any(1))
 
     @property
     def unobserved(self) -> np.ndarray:

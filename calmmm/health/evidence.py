@@ -1,15 +1,14 @@
-"""Whether the lift tests, the priors and the table agree."""
+"""Whether the lift tests agree with each other and with the table."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from calmmm.draws import SAMPLE, Sample
+from calmmm.draws import Sample
 from calmmm.health.verdict import Check, judge
 
 # In standard errors. Chance passes it once in about a hundred tests.
 CONTRADICTION = 2.5
-NEGATIVE_BASELINE = 0.2
 
 
 def check_experiments(sample: Sample) -> Iterator[Check]:
@@ -39,15 +38,3 @@ def check_biases(sample: Sample) -> Iterator[Check]:
             "control for what drives this budget, and doubt untested channels that are set alike."
         )
         yield judge(f"history_bias[{channel}]", median, lower <= 0 <= upper, advice)
-
-
-def check_prior_baseline(sample: Sample) -> Check:
-    """Whether the priors let media claim more than the whole outcome."""
-    shares = sample.draws["incremental_outcome"] / np.abs(sample.data.outcome).sum()
-    chance = (shares.sum("channel") > 1).mean().item()
-    largest = shares.mean(SAMPLE).idxmax().item()
-    advice = (
-        f"In {chance:.0%} of prior draws media drives more than the whole outcome, which leaves a "
-        f"negative baseline. Lower or narrow the prior of {largest}."
-    )
-    return judge("prior_negative_baseline", chance, chance <= NEGATIVE_BASELINE, advice)

@@ -14,7 +14,7 @@ PLAUSIBLE_ROI = 0.05, 20
 PRIOR_TAIL = 0.005
 # The share of probability that must have moved between the prior's fifths.
 LEAST_LEARNED = 0.15
-INSEPARABLE = -0.6
+INSEPARABLE, NEGATIVE_BASELINE = -0.6, 0.2
 
 
 def check_channels(sample: Sample) -> Iterator[Check]:
@@ -76,3 +76,15 @@ def _inseparable(sample: Sample) -> Check:
         "Read them together with `groups`, and test one before moving money between them."
     )
     return judge("inseparable_channels", correlation.min(), not pairs, advice)
+
+
+def check_prior_baseline(sample: Sample) -> Check:
+    """Whether the priors let media claim more than the whole outcome."""
+    shares = sample.draws["incremental_outcome"] / np.abs(sample.data.outcome).sum()
+    chance = (shares.sum("channel") > 1).mean().item()
+    largest = shares.mean(SAMPLE).idxmax().item()
+    advice = (
+        f"In {chance:.0%} of prior draws media drives more than the whole outcome, which leaves a "
+        f"negative baseline. Lower or narrow the prior of {largest}."
+    )
+    return judge("prior_negative_baseline", chance, chance <= NEGATIVE_BASELINE, advice)

@@ -7,9 +7,9 @@ import numpy as np
 from calmmm.batches import gather
 from calmmm.data.dataset import place
 from calmmm.draws import SAMPLE, Sample
-from calmmm.evaluation.patterns import LARGEST, PATTERNS, RUNS, YEARLY, measure_patterns
 from calmmm.evaluation.predictor import Predictor
-from calmmm.health.evidence import NEGATIVE_BASELINE
+from calmmm.evaluation.scores import LARGEST, PATTERNS, RUNS, YEARLY, measure_patterns
+from calmmm.health.plausibility import NEGATIVE_BASELINE
 from calmmm.health.verdict import Check, Status, judge
 
 DRAWS = 200

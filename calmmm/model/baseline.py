@@ -55,7 +55,7 @@ def kpi_distribution(
     parts: Variances, values: Parameters, loc: tf.Tensor, hidden: tf.Tensor
 ) -> tfd.Distribution:
     if "degrees_of_freedom" not in values:
-        return MarginalNormal(loc, parts)
+        return MarginalNormal(loc, parts, "kpi")
     shared, intercept = sampled_baseline(values, loc)
     cells = tfd.StudentT(
         values["degrees_of_freedom"][..., None],

@@ -1,4 +1,4 @@
-"""The joint distribution of parameters, KPI and lift tests."""
+"""The joint distribution of parameters, KPI and lift tests, and what is kept of a draw from it."""
 
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -9,24 +9,26 @@ import numpy as np
 from calmmm.design.arrays import Arrays, Structure
 from calmmm.model import baseline, quantiles
 from calmmm.model.carryover import Parameters
-from calmmm.model.likelihood import Variances
+from calmmm.model.likelihood import MarginalNormal, Variances
 from calmmm.model.response import respond, take
 from calmmm.model.solving import Additive, Multiplicative, multiply
 from calmmm.runtime import tf, tfd
 
 
 class Derived(NamedTuple):
-    """What follows from the sampled parameters. All but the last two are on the scaled KPI."""
+    """What follows from the sampled parameters, on the scaled KPI."""
 
-    curves: dict[str, tf.Tensor]
-    coefficient: tf.Tensor
-    effect: tf.Tensor
-    series: dict[str, tf.Tensor]
+    parts: dict[str, tf.Tensor]  # By their names in a fit's draws.
     loc: tf.Tensor
-    variances: Variances
     kpi: tfd.Distribution
-    incremental_outcome: tf.Tensor
-    test_roi: tf.Tensor
+
+    def kept(self, values: Parameters, kpi: tf.Tensor, normals: tf.Tensor) -> dict[str, tf.Tensor]:
+        """One draw in full, with any integrated-out baseline drawn given `kpi`."""
+        if isinstance(self.kpi, MarginalNormal):
+            trend, intercept = self.kpi.draw_baseline(kpi, normals)
+        else:
+            trend, intercept = baseline.sampled_baseline(values, self.loc)
+        return self.parts | {"trend": trend, "intercept": intercept}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +64,9 @@ class Model:
         derived, calibration = self.derive(values), self.arrays.calibration
         if "tests" not in self.observations:
             return {"kpi": derived.kpi}
-        tests = tfd.Normal(multiply(calibration.observed, derived.test_roi), calibration.se)
-        return {"kpi": derived.kpi, "tests": tfd.Independent(tests, 1, name="tests")}
+        predicted = multiply(calibration.observed, derived.parts["test_roi"])
+        tests = tfd.Independent(tfd.Normal(predicted, calibration.se), 1, name="tests")
+        return {"kpi": derived.kpi, "tests": tests}
 
     def by_parameter(self, tensor: tf.Tensor, axis: int) -> dict[str, tf.Tensor]:
         names, sizes = zip(*self.structure.parameters, strict=True)
@@ -96,17 +99,15 @@ class Model:
         for by_date in series.values():
             loc += by_date[..., None]
         variances = self._variances(values)
-        return Derived(
-            curves=curves,
-            coefficient=scaled,
-            effect=effect,
-            series=series,
-            loc=loc,
-            variances=variances,
-            kpi=baseline.kpi_distribution(variances, values, loc, arrays.hidden),
-            incremental_outcome=outcome.outcome(coefficient),
-            test_roi=outcome.test_roi(coefficient) if channels else strength[..., :0],
-        )
+        parts = {
+            "coefficient": scaled,
+            "effect": effect,
+            "noise": tf.sqrt(variances.noise),
+            "incremental_outcome": outcome.outcome(coefficient),
+            "test_roi": outcome.test_roi(coefficient) if channels else strength[..., :0],
+        }
+        kpi = baseline.kpi_distribution(variances, values, loc, arrays.hidden)
+        return Derived(curves | series | parts, loc, kpi)
 
     def _variances(self, values: Parameters) -> Variances:
         return baseline.variances(self.arrays.baseline, values, self.arrays.kpi.shape[0])

@@ -51,7 +51,7 @@ class MarginalNormal(tfd.Distribution):
     which Sherman-Morrison solves in linear time.
     """
 
-    def __init__(self, loc: tf.Tensor, variances: Variances, name: str = "kpi") -> None:
+    def __init__(self, loc: tf.Tensor, variances: Variances, name: str) -> None:
         parameters = dict(locals())
         self.loc, self.variances = loc, variances
         super().__init__(tf.float64, tfd.FULLY_REPARAMETERIZED, False, True, parameters, name=name)

@@ -18,6 +18,7 @@ from calmmm.analysis.estimates import (
     Estimate,
     Tabular,
     describe,
+    with_facts,
 )
 from calmmm.charts import bands, rows
 from calmmm.charts.theme import Chart, Look, Plot
@@ -25,7 +26,7 @@ from calmmm.draws import SAMPLE
 from calmmm.planning.limits import Limits
 from calmmm.planning.outcomes import Evaluation, Outcomes
 from calmmm.planning.request import OPTIMAL, Request
-from calmmm.planning.search import Landscape, Search
+from calmmm.planning.search import Landscape
 from calmmm.planning.window import Window
 
 FRONTIER = np.linspace(0.5, 1.5, 11)
@@ -35,20 +36,20 @@ MOST_MIXES, FEWEST_MIXES, AMOUNTS_IN_MIXES = 100, 20, 3000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Allocation(Tabular):
-    search: Search
+    outcomes: Outcomes
+    request: Request
     spend: np.ndarray
     evaluation: Evaluation
     seconds: float
 
     def summary(self, level: float = LEVEL) -> pd.DataFrame:
-        window = self._window
         columns = {
-            "current": window.current,
+            "current": self.window.current,
             OPTIMAL: self.spend,
             "marginal_roi": self.evaluation.slopes.mean(axis=0),
-            "beyond_observed": beyond_observed(window, self.spend),
+            "beyond_observed": beyond_observed(self.window, self.spend),
         }
-        return pd.DataFrame(columns, window.labels)
+        return pd.DataFrame(columns, self.window.labels)
 
     def by_channel(self) -> pd.DataFrame:
         """The current and optimal spend, summed over any geos."""
@@ -58,18 +59,18 @@ class Allocation(Tabular):
     def chart(self, level: float = LEVEL) -> Chart:
         spread = self.best_mix().summary(level)[["lower", "upper"]]
         table = self.by_channel().join(spread).rename_axis("label").reset_index()
-        look = Look("Spend by channel", self.health, level, self._window.table.channels)
+        look = Look("Spend by channel", self.health, level, self.window.table.channels)
         return rows.allocation(table, look)
 
     @property
-    def outcome_unit(self) -> str:
-        return self._window.table.outcome_unit
+    def window(self) -> Window:
+        return self.outcomes.window
 
     @property
     def gain(self) -> xr.DataArray:
         """By chain and draw: the plan's outcome less the current plan's."""
-        gains = self.evaluation.outcome - self._outcomes.current
-        return xr.DataArray(self._outcomes.fit.by_chain(gains), dims=SAMPLE)
+        gains = self.evaluation.outcome - self.outcomes.current
+        return xr.DataArray(self.outcomes.fit.by_chain(gains), dims=SAMPLE)
 
     @property
     def probability_of_gain(self) -> float:
@@ -79,16 +80,16 @@ class Allocation(Tabular):
         """The content of `optimization.json`."""
         gain = describe(self.gain, LEVEL)
         return {
-            "current_outcome": self._outcomes.current.mean(),
+            "current_outcome": self.outcomes.current.mean(),
             "optimal_outcome": self.evaluation.outcome.mean(),
             "gain": {name: gain[name].item() for name in BRIEF},
             "probability_of_gain": self.probability_of_gain,
-            "current_spend": round(self._window.current.sum(), 2),
+            "current_spend": round(self.window.current.sum(), 2),
             "optimal_spend": round(self.spend.sum(), 2),
-            "goal": self.search.request.goal,
-            "start": f"{self._window.dates[0]:%Y-%m-%d}",
-            "end": f"{self._window.dates[-1]:%Y-%m-%d}",
-            "frequency": self._outcomes.best_frequency,
+            "goal": self.request.goal,
+            "start": f"{self.window.dates[0]:%Y-%m-%d}",
+            "end": f"{self.window.dates[-1]:%Y-%m-%d}",
+            "frequency": self.outcomes.best_frequency,
             "beyond_observed": self.by_channel().query("beyond_observed").index.tolist(),
             "health_passed": self.health.passed,
             "notes": list(self.notes),
@@ -98,11 +99,11 @@ class Allocation(Tabular):
     def plans(self) -> Estimate:
         """The gain of this plan, and of each one named in `plans`."""
         given = {OPTIMAL: (self.spend, self.evaluation)}
-        return compare(self._outcomes, self.search.request, given)
+        return compare(self.outcomes, self.request, given)
 
     def best_mix(self) -> Estimate:
         """By channel: the spend that each of some draws would choose, for the same total."""
-        draws = xr.DataArray(self._mixes[None], self._channels, [*SAMPLE, "channel"])
+        draws = with_facts(self._mixes[None], self.by_channel()[[]])
         return self._estimate("Best spend under each draw", draws, rows.intervals)
 
     def spend_change(self) -> Estimate:
@@ -116,12 +117,12 @@ class Allocation(Tabular):
     def outcome_change(self) -> Estimate:
         """By channel: the change in its incremental outcome."""
         draws = self._on_curves.isel(point=-1) - self._on_curves.sel(point=MULTIPLIERS.index(1))
-        title = f"Change in incremental {self.outcome_unit}"
+        title = f"Change in incremental {self.window.table.outcome_unit}"
         return self._estimate(title, draws.reset_coords(drop=True), rows.bars)
 
     def response_curves(self) -> Estimate:
         """Each channel's curve through the current plan, with this plan as its last point."""
-        title = f"Incremental {self.outcome_unit} at each level of spend"
+        title = f"Incremental {self.window.table.outcome_unit} at each level of spend"
         columns = ("spend", *STATISTICS, "planned")
         return self._estimate(title, self._on_curves, bands.responses, columns)
 
@@ -130,7 +131,7 @@ class Allocation(Tabular):
 
         By default the budgets are those from half to one and a half times this plan's total.
         """
-        window, request, curves = self._window, self.search.request, self._outcomes.curves
+        window, request, curves = self.window, self.request, self.outcomes.curves
         limits, landscape = Limits(window, request), Landscape.of(curves, request.worst)
         total = self.spend.sum() or window.current.sum()
         if budgets is None:
@@ -138,50 +139,35 @@ class Allocation(Tabular):
         mix = window.current / window.current.sum()
         plans = [landscape.explore(limits.region(budget), budget * mix) for budget in budgets]
         # Scaled so that the mean of these few draws agrees with that of all.
-        scale = self._outcomes.at_current_spend.outcome.mean() / curves.at(window.current)[0].mean()
+        scale = self.outcomes.at_current_spend.outcome.mean() / curves.at(window.current)[0].mean()
         values = [scale * curves.at(plan).outcome for plan in [*plans, window.current, self.spend]]
-        exact = [self._outcomes.current.mean(), self.evaluation.outcome.mean()]
-        point = np.arange(len(values))
-        coords = {
-            "spend": ("point", [*budgets, window.current.sum(), self.spend.sum()]),
-            "is_current": ("point", point == len(plans)),
-            "planned": ("point", point == len(plans) + 1),
-            EXACT_MEAN: ("point", [*np.mean(values[:-2], axis=1), *exact]),
-        }
-        draws = xr.DataArray(np.transpose(values)[None], coords, [*SAMPLE, "point"])
+        exact = [self.outcomes.current.mean(), self.evaluation.outcome.mean()]
+        facts = pd.DataFrame({"spend": [*budgets, window.current.sum(), self.spend.sum()]})
+        facts["is_current"], facts["planned"] = (facts.index == len(plans) + n for n in (0, 1))
+        facts[EXACT_MEAN] = [*np.mean(values[:-2], axis=1), *exact]
+        draws = with_facts(np.transpose(values)[None], facts.rename_axis("point"))
         columns = ("spend", *BRIEF, "is_current", "planned")
-        title = f"Incremental {self.outcome_unit} of the best plan at each budget"
+        title = f"Incremental {self.window.table.outcome_unit} of the best plan at each budget"
         return self._estimate(title, draws, bands.frontier, columns)
-
-    @property
-    def _outcomes(self) -> Outcomes:
-        return self.search.outcomes
-
-    @property
-    def _window(self) -> Window:
-        return self._outcomes.window
-
-    @property
-    def _channels(self) -> dict[str, list[str]]:
-        return {"channel": self._window.table.paid_channels}
 
     @cached_property
     def _mixes(self) -> np.ndarray:
-        curves, region = self._outcomes.curves, self.search.region.at_total(self.spend.sum())
+        curves, region = self.outcomes.curves, self.request.region(self.window)
+        region = region.at_total(self.spend.sum())
         count = np.clip(AMOUNTS_IN_MIXES // len(self.spend), FEWEST_MIXES, MOST_MIXES)
         chosen = np.eye(curves.draws)[:: max(curves.draws // count, 1)]
         mixes = [Landscape(curves.weighted(one)).climb(region, self.spend) for one in chosen]
-        return self._window.by_channel(np.array(mixes))
+        return self.window.by_channel(np.array(mixes))
 
     @cached_property
     def _on_curves(self) -> xr.DataArray:
-        window, outcomes = self._window, self._outcomes
+        window, outcomes = self.window, self.outcomes
         spends = np.outer(MULTIPLIERS, window.current)
         values = outcomes.by_channel(spends, planned=False), outcomes.by_channel(self.spend[None])
         seen, planned = (data.arrays["spend"].sum("geo") for data in (window.history, window.table))
-        lowest, highest = spend_seen(seen.sel(self._channels), planned[window.inside])
+        lowest, highest = spend_seen(seen[:, window.table.is_paid], planned[window.inside])
         coords = {
-            **self._channels,
+            "channel": window.table.paid_channels,
             "spend": (("point", "channel"), window.by_channel(np.vstack([spends, self.spend]))),
             "multiplier": ("point", [*MULTIPLIERS, np.nan]),
             "planned": ("point", [False] * len(MULTIPLIERS) + [True]),
@@ -194,7 +180,7 @@ class Allocation(Tabular):
     def _estimate(
         self, title: str, draws: xr.DataArray, plot: Plot, columns: Sequence[str] = STATISTICS
     ) -> Estimate:
-        return Estimate(title, self.health, draws, columns, plot, self._window.table.channels)
+        return Estimate(title, self.health, draws, columns, plot, self.window.table.channels)
 
 
 def compare(
@@ -205,16 +191,13 @@ def compare(
     named = {name: request.named_spend(window, name) for name in request.plans}
     plans = known | {name: (spend, outcomes.at(spend)) for name, spend in named.items()}
     gains = np.transpose([found.outcome - outcomes.current for _, found in plans.values()])
-    facts = {
-        "name": list(plans),
-        "spend": ("name", [spend.sum() for spend, _ in plans.values()]),
-        "probability_of_gain": ("name", (gains > 0).mean(axis=0)),
-        "beyond_observed": ("name", [beyond_observed(window, s).any() for s, _ in plans.values()]),
-    }
-    draws = xr.DataArray(fit.by_chain(gains), facts, [*SAMPLE, "name"])
+    spends, facts = [spend for spend, _ in plans.values()], pd.DataFrame(index=list(plans))
+    facts["spend"], facts["probability_of_gain"] = np.sum(spends, axis=1), (gains > 0).mean(axis=0)
+    facts["beyond_observed"] = [beyond_observed(window, spend).any() for spend in spends]
+    draws = with_facts(fit.by_chain(gains), facts.rename_axis("name"))
     columns = ("spend", *BRIEF, "probability_of_gain", "beyond_observed")
     title = f"Gain in {window.table.outcome_unit} over the current plan"
-    return Estimate(title, fit.health, draws, columns, rows.bars)
+    return Estimate(title, fit.health, draws, columns, rows.bars, channels=())
 
 
 def beyond_observed(window: Window, spend: np.ndarray) -> np.ndarray:

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from scipy import special
 
-from calmmm.analysis.estimates import BRIEF, LEVEL, Estimate, interval
+from calmmm.analysis.estimates import BRIEF, LEVEL, Estimate, interval, with_facts
 from calmmm.analysis.returns import Returns
 from calmmm.analysis.selection import Names, chosen
 from calmmm.charts import rows
@@ -41,19 +40,17 @@ def rank_tests(fit: CheckedSample, tests: Candidates, doubted: Names, request: R
     sample = with_doubt(fit.thin(min(DRAWS, affordable(2 * amounts * len(NODES)))), doubted)
     rehearsals = rehearse(sample, [Candidate(**dict(test)) for test in tests])
     decision = Decision(sample, request)
-    appraisals = [decision.appraise(rehearsal) for rehearsal in rehearsals]
-    gains, table = [gain for gain, _ in appraisals], pd.DataFrame([f for _, f in appraisals])
-    coords = {name: ("name", table[name].to_numpy()) for name in table}
-    draws = xr.DataArray(np.transpose(gains)[None], coords, [*SAMPLE, "name"])
-    draws = draws.sortby(-draws.mean(SAMPLE))
-    dates = decision.search.outcomes.window.dates
+    gains, facts = zip(*map(decision.appraise, rehearsals), strict=True)
+    table = pd.DataFrame(facts).set_index("name")
+    draws = with_facts(np.transpose(gains)[None], table)
+    dates = decision.window.dates
     notes = [f"The decision is the budget from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."]
     notes.append(decision.valuation)
     if doubted:
         wider = "`roi_width_before` counts that doubt, and so is wider than the fit's own interval."
         notes.append(f"History may be confounded for {', '.join(doubted)}. {wider}")
-    columns = (*BRIEF, *table.columns.drop("name"))
-    title = "What each test would add to the next budget"
+    title, columns = "What each test would add to the next budget", (*BRIEF, *table.columns)
+    draws = draws.sortby(-draws.mean(SAMPLE))
     return Estimate(title, fit.health, draws, columns, rows.bars, data.channels, notes=notes)
 
 
@@ -61,8 +58,8 @@ class Decision:
     """A budget decision, and the plans to which it would move on news of each channel."""
 
     def __init__(self, sample: CheckedSample, request: Request) -> None:
-        window = find_window(sample.data, request, sample.lags)
-        self.search = Search(Outcomes(sample, window, sample.count), request)
+        self.window = find_window(sample.data, request, sample.lags)
+        self.search = Search(Outcomes(sample, self.window, sample.count), request)
         self.spend, evaluation = self.search.run()
         self.price = request.price or 0
         if request.margin:
@@ -102,7 +99,7 @@ class Decision:
     def payoffs(self, channel: str) -> np.ndarray:
         """By draw and plan. Each plan is the best for one view of how good the channel is."""
         if channel not in self._payoffs:
-            window, curves = self.search.outcomes.window, self.search.outcomes.curves
+            window, curves = self.window, self.search.outcomes.curves
             region = self.search.region
             region = region if self.price else region.at_total(self.spend.sum())
             is_own = window.labels.get_level_values("channel") == channel

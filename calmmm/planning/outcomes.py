@@ -20,6 +20,8 @@ from calmmm.results import CheckedSample
 # Multiples of spend are spaced evenly near zero, below this, and geometrically above it.
 KNEE = 0.02
 NODES = np.linspace(0, np.arcsinh(MOST_MULTIPLE / KNEE), 36)
+# Splines only guide the search, so on a large table they take fewer draws.
+CURVE_CELLS, FEWEST, MOST = 3e7, 100, 400
 
 
 def _basis() -> interpolate.PPoly:
@@ -67,7 +69,7 @@ class Curves:
 class Outcomes:
     fit: CheckedSample
     window: Window
-    curve_draws: int = 400
+    curve_draws: int = 0  # Left out, they suit the table's size.
 
     def at(self, spend: np.ndarray) -> Evaluation:
         """From the response function and its gradient, for every draw."""
@@ -98,7 +100,8 @@ class Outcomes:
         window = self.window
         spends = np.outer(KNEE * np.sinh(NODES), window.unit_spend)
         multipliers = np.array(list(map(window.multipliers, spends)))
-        draws = min(self.curve_draws, affordable(spends.size))
+        wanted = self.curve_draws or min(self.fit.draws_within(CURVE_CELLS, FEWEST), MOST)
+        draws = min(wanted, affordable(spends.size))
         found = self._planned.outcomes(multipliers, window.collect, draws)
         values = (found - found[:, :, :1]).reshape(-1, *spends.shape)
         return Curves(np.ascontiguousarray(values.transpose(2, 0, 1)), window.unit_spend)

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from calmmm.analysis.estimates import Estimate
-from calmmm.analysis.questions import Questions
+from calmmm.analysis.estimates import Estimate, Questions
 from calmmm.analysis.selection import Names
 from calmmm.errors import InputError, listed
 from calmmm.planning.allocation import Allocation, compare
@@ -25,13 +24,13 @@ class Plans(Questions):
     def optimize(self, **request: Any) -> Allocation:
         """The spend that best meets a goal. The keywords are the fields of `Request`."""
         started, asked = time.perf_counter(), self._accept(request)
-        search = Search(self._outcomes(asked), asked)
-        spend, evaluation = search.run()
-        window, seconds = search.outcomes.window, time.perf_counter() - started
+        outcomes = self._outcomes(asked)
+        spend, evaluation = Search(outcomes, asked).run()
+        window, seconds = outcomes.window, time.perf_counter() - started
         unit, value = window.table.outcome_unit, getattr(asked, asked.goal)
         goal = GOALS[asked.goal].format(unit=unit, value=value)
         title = f"{goal}, from {window.dates[0]:%Y-%m-%d} to {window.dates[-1]:%Y-%m-%d}"
-        allocation = Allocation(title, self.fit.health, search, spend, evaluation, seconds)
+        allocation = Allocation(title, self.fit.health, outcomes, asked, spend, evaluation, seconds)
         return replace(allocation, notes=list(_notes(allocation)))
 
     def compare_plans(self, plans: Mapping[str, Mapping[str, float]], **scope: Any) -> Estimate:
@@ -73,16 +72,15 @@ class Plans(Questions):
 
 
 def _notes(allocation: Allocation) -> Iterator[str]:
-    search, table = allocation.search, allocation.by_channel()
-    window, request = search.outcomes.window, search.request
+    window, request, table = allocation.window, allocation.request, allocation.by_channel()
     yield from window.assumptions()
     if request.worst:
         yield f"The outcome that counts is the mean of the worst {request.worst:.0%} of draws."
-    for name, frequency in search.outcomes.best_frequency.items():
+    for name, frequency in allocation.outcomes.best_frequency.items():
         yield f"{name} moves to a frequency of {frequency:.2g}, and the gain includes that."
     if beyond := table.index[table["beyond_observed"]].tolist():
         where = "beyond the observed range" + " in some geos" * window.by_geo
         yield f"Spend on {listed(beyond)} is {where}, where a curve's shape is only assumed."
-    limits = total_range(search.region) if request.goal != "budget" else ()
+    limits = total_range(request.region(window)) if request.goal != "budget" else ()
     if np.isclose(allocation.spend.sum(), limits, 1e-6).any():
         yield "The bounds set this total, not the goal. Loosen them to see how far it would go."

@@ -13,8 +13,7 @@ from calmmm.data.dataset import Data
 from calmmm.errors import InputError, listed
 from calmmm.health.drift import Drift
 from calmmm.health.verdict import Check, Health
-from calmmm.refits.forecasts import LABELS, score_forecast
-from calmmm.refits.restatements import find_restatements
+from calmmm.refits.hindsight import LABELS, find_restatements, score_forecast
 from calmmm.results import Fit
 
 

@@ -27,7 +27,7 @@ def of_fit(fit: Sample, roi: Estimate, marginal: Estimate) -> list[str]:
 
 
 def of_allocation(allocation: Allocation) -> list[str]:
-    table, unit = allocation.by_channel(), allocation.outcome_unit
+    table, unit = allocation.by_channel(), allocation.window.table.outcome_unit
     change = (table["optimal"] - table["current"]).sort_values(key=abs, ascending=False)
     moves = listed(
         f"{name} {'up' if amount > 0 else 'down'} {abbreviate(abs(amount))}"

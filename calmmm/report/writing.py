@@ -10,8 +10,8 @@ from calmmm.report import findings
 from calmmm.report.page import Page, Sections
 from calmmm.results import CheckedSample
 
-# Enough for a chart of a series.
-SKETCH_DRAWS = 500
+# Enough for a chart of a series. Response curves take more, up to so many cells of media.
+SKETCH_DRAWS, CURVE_CELLS = 500, 1.5e8
 RANGES = f"Ranges are {LEVEL:.0%} intervals."
 
 
@@ -37,6 +37,7 @@ def fit_page(analyzer: Analyzer, results: dict[str, Estimate], *moved: Tabular) 
     fit, data = analyzer.fit, analyzer.fit.data
     roi, marginal = results["roi"], results["marginal_roi"]
     sketch = Analyzer(fit.thin(SKETCH_DRAWS))
+    curves = Analyzer(fit.thin(fit.draws_within(CURVE_CELLS, SKETCH_DRAWS))).response_curves()
     shares = results["contribution"], analyzer.spend_and_outcome()
     frequency = [sketch.optimal_frequency()] if data.frequency_channels else []
     tests = [results[name] for name in ("experiments", "history_bias") if name in results]
@@ -45,7 +46,7 @@ def fit_page(analyzer: Analyzer, results: dict[str, Estimate], *moved: Tabular) 
         "ROI": [roi, marginal],
         "What moved": moved,
         "Contributions": [*shares, sketch.contribution(by="period")],
-        "Response curves": [analyzer.response_curves(), analyzer.carryover(), *frequency],
+        "Response curves": [curves, analyzer.carryover(), *frequency],
         "Lift tests": tests,
         "Fit": [predicted, sketch.residuals(), analyzer.predictive_checks()],
         "Priors": [analyzer.priors()],

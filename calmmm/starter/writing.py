@@ -1,7 +1,6 @@
 """Choosing a part for each column, and writing the choices as commented YAML."""
 
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -48,7 +47,7 @@ def draft_config(path: Path, **form: Any) -> tuple[str, dict[str, Any]]:
     lines = [line for entry in entries for line in _lines(*entry)]
     if unused := [name for name in table if name not in set(_leaves(block))]:
         lines.append("  # Not used. Add spend to `channels`, and other causes to `controls`:")
-        lines += [f"  #   - {_scalar(name)}" for name in unused]
+        lines += [f"  #   - {_inline(name)}" for name in unused]
     return "\n".join([HEAD, *lines, TAIL]), block
 
 
@@ -130,24 +129,17 @@ def _treat_gaps(observed: pd.Series, media: pd.DataFrame) -> Iterator[Entry]:
 def _lines(key: str, value: Any, comment: str) -> list[str]:
     remark = f"  # {comment}" if comment else ""
     if key == "channels":
-        rows = (f"    {_scalar(name)}: {_inline(columns)}" for name, columns in value.items())
-        return [f"  {key}:{remark}", *rows]
+        return [f"  {key}:{remark}", *(f"    {_inline(n)}: {_inline(c)}" for n, c in value.items())]
     if isinstance(value, list):
-        return [f"  {key}:{remark}", *(f"    - {_scalar(name)}" for name in value)]
+        return [f"  {key}:{remark}", *(f"    - {_inline(name)}" for name in value)]
     return [f"  {key}: {_inline(value)}{remark}"]
 
 
 def _inline(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_inline(item)}" for key, item in value.items()) + "}"
-    return f"[{', '.join(map(_scalar, value))}]" if isinstance(value, list) else _scalar(value)
-
-
-def _scalar(text: str) -> str:
-    """On one line, and quoted unless YAML would read it as the same text."""
-    if re.fullmatch(r"(?:[^\W\d]|/)[\w./-]*", text) and yaml.safe_load(text) == text:
-        return text
-    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
+    """As YAML on one line. Only double quotes can hold a line break there."""
+    quotes = None if all(map(str.isprintable, _leaves(value))) else '"'
+    style: dict[str, Any] = {"default_style": quotes, "default_flow_style": True, "width": math.inf}
+    return yaml.safe_dump([value], allow_unicode=True, sort_keys=False, **style).strip()[1:-1]
 
 
 def _leaves(value: Any) -> Iterator[str]:

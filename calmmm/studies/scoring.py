@@ -14,7 +14,7 @@ from calmmm.charts.theme import Chart, Look
 from calmmm.data.dataset import Data
 from calmmm.data.gaps import require_enough_dates
 from calmmm.errors import InputError, located
-from calmmm.refits.forecasts import score_forecast
+from calmmm.refits.hindsight import score_forecast
 from calmmm.results import Fit
 from calmmm.spec import ModelSpec
 from calmmm.studies.mapping import Cases, map_fits
