@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import calmmm as cm
+from calmmm.output.exports import write_results
 
 LARGE = {
     "channels": {"geos": 50, "periods": 208, "channels": 30},
@@ -34,10 +35,11 @@ def measure(name):
         with TemporaryDirectory() as folder:
             jobs = {
                 "report": lambda: cm.write_report(fit, Path(folder, "report.html")),
+                "all files": lambda: write_results(fit, Path(folder)),
                 "plan": lambda: analyzer.optimize(force=True),
                 "plan by geo": lambda: analyzer.optimize(force=True, by_geo="geos" in shape),
             }
-            for job, run in list(jobs.items())[: 2 + ("geos" in shape)]:
+            for job, run in list(jobs.items())[: 3 + ("geos" in shape)]:
                 started = time.perf_counter()
                 run()
                 line += f"; {job} {time.perf_counter() - started:.1f} s"
