@@ -47,6 +47,7 @@ with _loading():
     tf.get_logger().setLevel("ERROR")
     tf.config.experimental.enable_tensor_float_32_execution(False)
     import tensorflow_probability as tfp
+    from tensorflow_probability.python.mcmc import nuts  # noqa: F401
 
     tfd, mcmc = tfp.distributions, tfp.mcmc
 

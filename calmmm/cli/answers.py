@@ -78,8 +78,10 @@ def predict(
         raise typer.Exit(FAILED_HEALTH)
 
 
-def _prepare(folder: Path, config: Path | None, options: dict, out: Path) -> tuple[Any, dict]:
-    """An analyzer and a request. Whatever can be refused is refused before TensorFlow loads."""
+def _prepare(
+    folder: Path, config: Path | None, options: dict[str, Any], out: Path
+) -> tuple["cm.Analyzer", dict[str, Any]]:
+    """Whatever can be refused is refused before TensorFlow loads."""
     from calmmm.config import read_request
     from calmmm.planning.request import Request
     from calmmm.validation import given

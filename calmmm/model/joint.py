@@ -16,7 +16,7 @@ from calmmm.runtime import tf, tfd
 
 
 class Derived(NamedTuple):
-    """What follows from the sampled parameters, on the scaled KPI."""
+    """What follows from the sampled parameters. All but outcomes and ROI is on the scaled KPI."""
 
     parts: dict[str, tf.Tensor]  # By their names in a fit's draws.
     loc: tf.Tensor

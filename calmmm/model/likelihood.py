@@ -54,7 +54,14 @@ class MarginalNormal(tfd.Distribution):
     def __init__(self, loc: tf.Tensor, variances: Variances, name: str) -> None:
         parameters = dict(locals())
         self.loc, self.variances = loc, variances
-        super().__init__(tf.float64, tfd.FULLY_REPARAMETERIZED, False, True, parameters, name=name)
+        super().__init__(
+            dtype=tf.float64,
+            reparameterization_type=tfd.FULLY_REPARAMETERIZED,
+            validate_args=False,
+            allow_nan_stats=True,
+            parameters=parameters,
+            name=name,
+        )
 
     def _batch_shape(self) -> tf.TensorShape:
         return self.loc.shape[:-2]
@@ -75,28 +82,31 @@ class MarginalNormal(tfd.Distribution):
         return local + np.eye(periods, 1) * periods * intercept
 
     def _log_prob(self, value: tf.Tensor) -> tf.Tensor:
-        """Only the geos' weighted sum is rotated: their squares need just the steps in time."""
         noise, kept, shared, intercept = self.variances
         residual, (periods, geos) = value - self.loc, self.loc.shape[-2:]
         spectrum, precision = noise_spectrum(kept, periods), 1 / noise[..., None, :]
+        # The first frequency is each geo's mean, and has a variance of its own.
         first, mean = spectrum[..., :1] * noise + periods * intercept, tf.reduce_mean(residual, -2)
         centered = residual - mean[..., None, :]
 
         def squares(cells: tf.Tensor) -> tf.Tensor:
             return _sum(tf.reduce_sum(tf.square(cells) * precision, -1))
 
-        own = squares(centered) / spectrum[..., :1] + _sum(periods * tf.square(mean) / first)
+        # Each geo alone. Its precision is tridiagonal in time, so this needs no rotation.
+        alone = squares(centered) / spectrum[..., :1] + _sum(periods * tf.square(mean) / first)
         if tf.is_tensor(kept):
             steps = residual[..., 1:, :] - residual[..., :-1, :]
-            own += squares(steps) * kept / (1 - kept * kept)
+            alone += squares(steps) * kept / (1 - kept * kept)
+        alone += _sum(tf.math.log(first) + (periods - 1) * tf.math.log(noise))
+        alone += geos * _sum(tf.math.log(spectrum[..., 1:]))
+
+        # What the shared series changes, which needs only the geos' weighted sum by frequency.
         sums = by_frequency(_sum(centered * precision))[..., 1:, 0] / spectrum[..., 1:]
         sums = tf.concat([_sum(mean / first) * math.sqrt(periods), sums], -1)
         weights = tf.concat([_sum(1 / first), _sum(1 / noise) / spectrum[..., 1:]], -1)
         inflation = 1 + shared * weights
-        common = tf.math.log(inflation) - shared * tf.square(sums) / inflation
-        logs = tf.math.log(first) + (periods - 1) * tf.math.log(noise)
-        volume = _sum(logs) + geos * _sum(tf.math.log(spectrum[..., 1:]))
-        return -(own + _sum(common) + volume + periods * geos * math.log(2 * math.pi))[..., 0] / 2
+        together = _sum(tf.math.log(inflation) - shared * tf.square(sums) / inflation)
+        return -(alone + together + periods * geos * math.log(2 * math.pi))[..., 0] / 2
 
     def _sample_n(self, n: int, seed: tf.Tensor | None = None) -> tf.Tensor:
         geos = self.loc.shape[-1]
@@ -120,16 +130,13 @@ class MarginalNormal(tfd.Distribution):
 
         `normals` holds a standard normal number for each period and then each geo.
         """
-        periods, geos = self.loc.shape[-2:]
+        (noise, kept, prior, intercept), (periods, geos) = self.variances, self.loc.shape[-2:]
         for_periods, for_geos = tf.split(normals, [periods, geos], axis=-1)
         rotated, local = by_frequency(value - self.loc), self._local()
-        prior = self.variances.shared
         variance = prior / (1 + prior * tf.reduce_sum(1 / local, -1))
         shared = variance * tf.reduce_sum(rotated / local, -1) + tf.sqrt(variance) * for_periods
 
-        noise = (
-            self.variances.noise * noise_spectrum(self.variances.autocorrelation, periods)[..., :1]
-        )
-        weight = periods * self.variances.intercept / local[..., 0, :]
-        level = weight * (rotated[..., 0, :] - shared[..., :1]) + tf.sqrt(weight * noise) * for_geos
+        weight = periods * intercept / local[..., 0, :]
+        spread = tf.sqrt(weight * noise * noise_spectrum(kept, periods)[..., :1])
+        level = weight * (rotated[..., 0, :] - shared[..., :1]) + spread * for_geos
         return by_period(shared[..., None])[..., 0], level / math.sqrt(periods)

@@ -1,15 +1,14 @@
 """The one compiled program: a short run of NUTS steps, for warm-up and sampling alike."""
 
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from calmmm.runtime import mcmc, tf
+from calmmm.runtime import mcmc, nuts, tf
 from calmmm.sampling.metric import Metric
 
 BLOCK_STEPS = 25
 DEEPEST_TREE = 10
-NUTSKernelResults = sys.modules[mcmc.NoUTurnSampler.__module__].NUTSKernelResults
+_NO_RESULTS = nuts.NUTSKernelResults(*[None] * len(nuts.NUTSKernelResults._fields))
 
 
 class Step(NamedTuple):
@@ -59,7 +58,7 @@ def run_block(
 
     def advance(index: tf.Tensor, state: Step, trace: Step) -> tuple[tf.Tensor, Step, Step]:
         # The kernel reads only these three. Its own bootstrap would compile the density again.
-        previous = NUTSKernelResults(*[None] * len(NUTSKernelResults._fields))._replace(
+        previous = _NO_RESULTS._replace(
             target_log_prob=state.log_density,
             grads_target_log_prob=[state.gradient],
             step_size=state.step_size[:, None],

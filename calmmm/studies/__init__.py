@@ -4,5 +4,12 @@ from calmmm.studies.groups import fit_each, fit_many
 from calmmm.studies.scoring import compare_models, cross_validate
 from calmmm.studies.sensitivity import lift_test_sensitivity, period_sensitivity, prior_sensitivity
 
-__all__ = ["compare_models", "cross_validate", "fit_each", "fit_many"]
-__all__ += ["lift_test_sensitivity", "period_sensitivity", "prior_sensitivity"]
+__all__ = [
+    "compare_models",
+    "cross_validate",
+    "fit_each",
+    "fit_many",
+    "lift_test_sensitivity",
+    "period_sensitivity",
+    "prior_sensitivity",
+]
