@@ -11,6 +11,7 @@ from scipy import fft, stats
 
 import calmmm as cm
 from calmmm.evaluation import forecast
+from calmmm.evaluation.predictor import Predictor
 from calmmm.evaluation.scores import log_likelihoods
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
@@ -69,11 +70,9 @@ def test_absent_columns_are_refused_or_filled_openly(mixed_fit):
 
 def test_the_trend_is_forecast_by_its_gaussian_conditional(market_fit):
     batch = {name: array[[7] * 4000] for name, array in market_fit.flat.items()}
-    drawn = forecast._forecast_level(market_fit, batch, 6)
-    size, power = (
-        market_fit.draws["stated"].sel(prior=f"trend_{n}[trend]")[0, 7].item()
-        for n in ("size", "smoothness")
-    )
+    predictor, stated = Predictor(market_fit), market_fit.draws["stated"][0, 7].to_series()
+    drawn = forecast._forecast_level(predictor, 6, batch)
+    size, power = stated["trend_size[trend]"], stated["trend_smoothness[trend]"]
 
     def spectrum(length):
         return (2 - 2 * np.cos(np.pi * np.arange(1, length) / length)) ** -power
@@ -81,14 +80,22 @@ def test_the_trend_is_forecast_by_its_gaussian_conditional(market_fit):
     span = 156 + 6 + forecast.MARGIN
     cosines = fft.dct(np.eye(span), norm="ortho", axis=0)[1:]
     variances = size**2 * spectrum(span) / (spectrum(156).sum() / 156)
-    precision = cosines.T / variances @ cosines
-    covariance = np.linalg.inv(precision[156:, 156:])
-    mean, spread = (
-        -covariance @ precision[156:, :156] @ batch["trend"][0],
-        np.diag(covariance) ** 0.5,
+    prior = cosines.T * variances @ cosines + 1e3  # Nothing is known of the level.
+
+    # The trend is known up to a year before the end, and then seen through the noise.
+    scale, kept = market_fit.terms["kpi_scale"].item(), stated["autocorrelation[noise]"]
+    one = {name: array[:1] for name, array in batch.items()}
+    residual = (market_fit.data["kpi"] - predictor.expect(one)[0])[:, 0] / scale
+    seen, steps = (
+        batch["trend"][0] + residual * (np.arange(156) >= 104),
+        np.diff(np.eye(52), axis=0),
     )
-    assert (abs(drawn.mean(axis=0) - mean[:6]) < 4 * spread[:6] / np.sqrt(4000)).all()
-    np.testing.assert_allclose(drawn.std(axis=0), spread[:6], rtol=4 / np.sqrt(8000))
+    noise = np.linalg.inv(((1 - kept) ** 2 * np.eye(52) + kept * steps.T @ steps) / (1 - kept**2))
+    noise = np.pad(noise * (batch["noise"][0] / scale) ** 2, (104, 0))
+    gain = np.linalg.solve(prior[:156, :156] + noise, prior[:156, 156:162]).T
+    spread = np.sqrt(np.diag(prior[156:162, 156:162] - gain @ prior[:156, 156:162]))
+    assert (abs(drawn.mean(axis=0) - gain @ seen) < 4 * spread / np.sqrt(4000)).all()
+    np.testing.assert_allclose(drawn.std(axis=0), spread, rtol=4 / np.sqrt(8000))
 
 
 def test_forecasts_cover_and_widen():

@@ -1,6 +1,7 @@
 """Draws carried over to a table that runs past the fitted one, or differs from it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -15,10 +16,12 @@ from calmmm.design.regressors import OFFSET
 from calmmm.draws import SAMPLE, AnySample, Sample
 from calmmm.evaluation.predictor import LEVELS, Predictor
 from calmmm.model.baseline import shared_spectrum
-from calmmm.model.likelihood import roughness
+from calmmm.model.likelihood import noise_spectrum, roughness
 
 # Cosines lie flat at the end of their span, so the span runs on this far past the forecast.
 MARGIN = 24
+# The fit's own cosines lie flat at the table's end, so up to this many last periods are redrawn.
+REDRAWN = 52
 
 
 def with_table(sample: AnySample, table: Data) -> AnySample:
@@ -37,7 +40,7 @@ def with_forecast(sample: AnySample, table: Data) -> AnySample:
         series[name] = flat[name] @ linalg.pinv(waves[:known]).T @ waves.T
     series["trend"] = _level(flat)
     if length > known:
-        ahead = gather(sample, lambda batch: _forecast_level(sample, batch, length - known))
+        ahead = gather(sample, partial(_forecast_level, Predictor(sample), length - known))
         series["trend"] = np.hstack([series["trend"], ahead.reshape(sample.count, -1)])
         # Whatever is unknown ahead behaves as it did in the last year, from a random date on.
         recent = np.arange(known)[last_year(sample.data)]
@@ -61,29 +64,56 @@ def _level(batch: Batch) -> np.ndarray:
     return np.sum([batch[name] for name in LEVELS if name in batch], axis=0)
 
 
-def _forecast_level(sample: Sample, batch: Batch, horizon: int) -> np.ndarray:
-    """The level ahead, drawn given its past from the Gaussian on past and future together."""
-    past = _level(batch)
-    known, scalars = past.shape[1], Predictor(sample).scalars(batch)
-    span = known + horizon + MARGIN
+def _forecast_level(predictor: Predictor, horizon: int, batch: Batch) -> np.ndarray:
+    """The level ahead, from the Gaussian on past and future together.
+
+    It is given the earlier level and the recent KPI, so it keeps the slope and the doubt about it.
+    """
+    past, scalars = _level(batch), predictor.scalars(batch)
+    known, recent = past.shape[1], min(past.shape[1] // 2, REDRAWN)
+    span, kept = known + horizon + MARGIN, known - recent
     if "trend_size" in scalars:
         spectrum = shared_spectrum(scalars, known, span).numpy()
     else:
         spectrum = _wandering_spectrum(past, span)
     # The first frequency is the level itself, on which only the past has a say.
     precision = np.pad(1 / (spectrum[:, 1:] + 1e-20), ((0, 0), (1, 0)))
-    padded = np.pad(past - past[:, -1:], ((0, 0), (0, span - known)))
-    pull = fft.idct(precision * fft.dct(padded, norm="ortho"), norm="ortho")[:, known:]
-    # A product of two cosines is a sum of two, at the difference and the sum of their dates.
-    by_distance = fft.fft(precision, 2 * span).real / span
-    ahead = np.arange(known, span)
-    differences, sums = np.abs(ahead[:, None] - ahead), ahead[:, None] + ahead + 1
+    origin, past = past[:, [kept - 1]], past - past[:, [kept - 1]]
+    earlier = fft.dct(past[:, :kept], n=span, norm="ortho")
+    pull = -fft.idct(precision * earlier, norm="ortho")[:, kept:]
+
+    residual, trust = _shared_residual(predictor, batch, recent)
+    seen = fft.dct(past[:, kept:] + residual, norm="ortho")
+    pull[:, :recent] += fft.idct(trust * seen, norm="ortho")
     normals = np.random.default_rng([batch["number"][0], 1]).normal(size=pull.shape)
     drawn = []
-    for row, force, normal in zip(by_distance, pull, normals, strict=True):
-        root = np.linalg.cholesky(row[differences] + row[sums])
-        drawn.append(linalg.cho_solve((root, True), root @ normal - force, check_finite=False))
-    return past[:, -1:] + np.array(drawn)[:, :horizon]
+    for index, normal in enumerate(normals):
+        matrix = _by_date(precision[index], kept)
+        matrix[:recent, :recent] += _by_date(trust[index], 0)
+        root = np.linalg.cholesky(matrix)
+        force = pull[index] + root @ normal
+        drawn.append(linalg.cho_solve((root, True), force, check_finite=False))
+    return origin + np.array(drawn)[:, recent : recent + horizon]
+
+
+def _shared_residual(predictor: Predictor, batch: Batch, recent: int) -> tuple[np.ndarray, ...]:
+    """Over the last periods: the geos' weighted mean residual, and its precision by frequency."""
+    scalars, noise = predictor.scalars(batch), batch["noise"][:, None]
+    standard = (predictor.residual(batch) / noise)[:, -recent:]
+    if (freedom := scalars.get("degrees_of_freedom")) is not None:
+        # Under heavy tails, an outlier has little say.
+        standard *= (freedom[..., None] + 1) / (freedom[..., None] + standard**2)
+    weights = predictor.sample.terms["kpi_scale"].to_numpy() / noise
+    total, kept = np.sum(weights**2, axis=2), scalars.get("autocorrelation", 0)
+    return np.sum(standard * weights, axis=2) / total, total / noise_spectrum(kept, recent)
+
+
+def _by_date(spectrum: np.ndarray, first: int) -> np.ndarray:
+    """The matrix that scales each cosine so, in the rows and columns from `first` on."""
+    # A product of two cosines is a sum of two, at the difference and the sum of their dates.
+    span, dates = len(spectrum), np.arange(first, len(spectrum))
+    waves = (fft.fft(spectrum, 2 * span).real - spectrum[0] / 2) / span
+    return linalg.toeplitz(waves[: len(dates)]) + waves[dates[:, None] + dates + 1]
 
 
 def _wandering_spectrum(past: np.ndarray, span: int) -> np.ndarray:

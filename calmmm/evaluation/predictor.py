@@ -54,6 +54,10 @@ class Predictor:
             standard = fft.idct(random.normal(size=shape) * spread, axis=1, norm="ortho")
         return standard * batch["noise"][:, None]
 
+    def residual(self, batch: Batch) -> np.ndarray:
+        """The noise as it was, with a draw of it in the cells that the fit did not see."""
+        return np.where(self.sample.seen, self.observed - self.linear(batch), self.noise(batch))
+
     def simulate(self, batch: Batch) -> np.ndarray:
         """The KPI itself, noise included."""
         return self.to_kpi(self.linear(batch) + self.noise(batch))

@@ -50,12 +50,11 @@ def log_likelihoods(sample: Sample) -> np.ndarray:
     priors, periods = find_baseline(sample)[0], len(scales.kpi)
 
     def compute(batch: Batch) -> np.ndarray:
-        residual = predictor.observed - predictor.linear(batch)
+        residual = predictor.residual(batch)
         if sample.spec.likelihood == "student_t":
             return predictor.log_density(batch, residual)
         baseline = predictor.shared(batch, ("trend",)) + batch["intercept"][:, None]
-        unexplained = baseline + np.where(sample.seen, residual, predictor.noise(batch))
-        scaled = as_tensors((unexplained - scales.kpi_center) / scales.kpi_scale)
+        scaled = as_tensors((baseline + residual - scales.kpi_center) / scales.kpi_scale)
         scalars = predictor.scalars(batch)
         variances = Variances(
             as_tensors((batch["noise"] / scales.kpi_scale) ** 2),
