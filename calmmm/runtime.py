@@ -19,12 +19,15 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # On a CPU: compile a scan to one loop rather than a call for each period, and keep each chain's
 # small arrays in fused loops on its own core. XLA ignores a pass or option that it does not have.
-os.environ.setdefault(
-    "XLA_FLAGS",
+# A threaded FFT waits on the pool that it runs in, so two programs at once could deadlock.
+_XLA_FLAGS = (
     "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000 "
-    "--xla_cpu_prefer_vector_width=512 --xla_disable_hlo_passes="
-    "dot-library-rewriter,tree_reduction_rewriter,cpu-parallel-task-assigner",
+    "--xla_cpu_prefer_vector_width=512 --xla_cpu_multi_thread_eigen=false --xla_disable_hlo_passes="
+    "dot-library-rewriter,tree_reduction_rewriter,cpu-parallel-task-assigner"
 )
+# XLA would take a value that does not start with dashes for a file of flags.
+if os.environ.get("XLA_FLAGS", "--").strip()[:2] in ("--", ""):
+    os.environ["XLA_FLAGS"] = f"{_XLA_FLAGS} {os.environ.get('XLA_FLAGS', '')}"
 
 
 @contextmanager

@@ -1,5 +1,8 @@
 """The integrated-out baseline against dense linear algebra."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -59,3 +62,22 @@ def test_the_baseline_is_drawn_from_its_exact_conditional(case):
     gain = prior @ np.linalg.inv(sum(dense))
     np.testing.assert_allclose(mean, gain @ (VALUE - LOC).ravel(), atol=1e-10)
     np.testing.assert_allclose(root.T @ root, prior - gain @ prior, atol=1e-10)
+
+
+def test_large_rotations_on_all_cores_do_not_deadlock():
+    """In a process of its own, which can be stopped if they do."""
+    program = """
+import os
+import numpy as np
+from calmmm.batches import map_draws, over_draws
+from calmmm.model.likelihood import by_frequency
+from calmmm.runtime import tf
+os.cpu_count = lambda: 8
+def energy(cells, size):
+    rotated = [by_frequency(tf.tanh(size * cells + n)) for n in range(12)]
+    return sum(tf.reduce_sum(by_frequency(each) ** 2) for each in rotated)
+cells, program = np.random.default_rng(0).normal(size=(156, 210)), map_draws(energy)
+found = over_draws(lambda draws: program(cells, draws), (np.ones(100),), 5)
+np.testing.assert_allclose(found, sum(np.sum(np.tanh(cells + n) ** 2) for n in range(12)))
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=90, check=False).returncode == 0

@@ -22,7 +22,7 @@ from calmmm.evaluation.scores import PATTERNS, log_likelihoods, measure_patterns
 
 # Enough for these averages over many cells, and few enough to hold every cell's draws at once.
 DRAWS = 400
-POOR_K = 0.7
+UNRELIABLE_TAIL = 0.7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,9 +32,13 @@ class LeaveOneOut:
 
     def summary(self) -> pd.Series:
         density = self.pointwise["log_density"]
-        se, doubtful = np.sqrt(density.count() * density.var()), self.pointwise["pareto_k"] > POOR_K
-        totals = {"elpd": density.sum(), "se": se, "cells": density.count()}
-        return pd.Series(totals | {"unreliable_cells": doubtful.sum()}).astype(float)
+        totals = {
+            "elpd": density.sum(),
+            "se": np.sqrt(density.count() * density.var()),
+            "cells": density.count(),
+            "unreliable_cells": (self.pointwise["pareto_k"] > UNRELIABLE_TAIL).sum(),
+        }
+        return pd.Series(totals).astype(float)
 
     def __repr__(self) -> str:
         return f"Leave-one-out log density of the KPI\n{self.summary().round(1).to_string()}"

@@ -39,8 +39,9 @@ class Contributions(Questions):
     def baseline(self, **selection: Unpack[Slicing]) -> Estimate:
         """What would have come without channels or treatments, by its own sources."""
         chosen, data = Selection(self.fit.data, **selection), self.fit.data
-        levers = [*data.channels, *data.columns.treatments, OVERLAP, UNEXPLAINED]
-        draws = parts(self.fit, chosen, itemized=True).drop_sel(name=levers, errors="ignore")
+        levers = [*data.channels, *data.columns.treatments, OVERLAP]
+        predicted = parts(self.fit, chosen, itemized=True).isel(name=slice(-1))
+        draws = predicted.drop_sel(name=levers, errors="ignore")
         return self._split(f"Baseline {data.outcome_unit}", chosen, draws, *STATISTICS)
 
     def change(self, before: Period, after: Period, geos: Names = None) -> Estimate:
@@ -64,7 +65,7 @@ class Contributions(Questions):
 
 
 def parts(sample: Sample, chosen: Selection, itemized: bool = False) -> xr.DataArray:
-    """Itemized, they add up to the actual outcome, and the baseline is split by its sources."""
+    """Itemized, the baseline is split by its sources, and a last part is what is unexplained."""
     names, compute = _splitter(sample, chosen, itemized)
     thinned = sample.thin(affordable(chosen.count_values(len(names))))
     draws = chosen.label(gather(thinned, compute), names, "name")

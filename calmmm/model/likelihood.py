@@ -132,11 +132,15 @@ class MarginalNormal(tfd.Distribution):
         """
         (noise, kept, prior, intercept), (periods, geos) = self.variances, self.loc.shape[-2:]
         for_periods, for_geos = tf.split(normals, [periods, geos], axis=-1)
-        rotated, local = by_frequency(value - self.loc), self._local()
+        residual, local = value - self.loc, self._local()
+        spectrum, first = noise_spectrum(kept, periods), local[..., 0, :]
+        mean = tf.reduce_mean(residual, -2) * math.sqrt(periods)
+        sums = by_frequency(_sum(residual / noise[..., None, :]))[..., 0] / spectrum
+        sums = tf.concat([_sum(mean / first), sums[..., 1:]], -1)
         variance = prior / (1 + prior * tf.reduce_sum(1 / local, -1))
-        shared = variance * tf.reduce_sum(rotated / local, -1) + tf.sqrt(variance) * for_periods
+        shared = variance * sums + tf.sqrt(variance) * for_periods
 
-        weight = periods * intercept / local[..., 0, :]
-        spread = tf.sqrt(weight * noise * noise_spectrum(kept, periods)[..., :1])
-        level = weight * (rotated[..., 0, :] - shared[..., :1]) + spread * for_geos
+        weight = periods * intercept / first
+        spread = tf.sqrt(weight * noise * spectrum[..., :1])
+        level = weight * (mean - shared[..., :1]) + spread * for_geos
         return by_period(shared[..., None])[..., 0], level / math.sqrt(periods)

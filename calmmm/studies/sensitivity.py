@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from calmmm.design.building import build_design
 from calmmm.design.terms import recorded_priors
 from calmmm.errors import InputError, located, require_known
 from calmmm.priors import Prior
@@ -51,8 +50,9 @@ def period_sensitivity(
     for window in periods:
         with located("periods"):
             spec = fit.spec.replace(leave_out=[*fit.spec.leave_out, window])
-            build_design(fit.data, spec)
-        specs[f"without {spec.leave_out[-1].start} to {spec.leave_out[-1].end}"] = spec
+            start, end = spec.leave_out[-1].start, spec.leave_out[-1].end
+            fit.data.window(start, end)
+        specs[f"without {start} to {end}"] = spec
     return _vary("ROI without each period's KPI", fit, specs, options)
 
 
