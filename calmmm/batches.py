@@ -1,7 +1,6 @@
-"""Going through draws a batch at a time, on all cores, so that memory stays flat."""
+"""Going through draws a batch at a time, in threads, so that memory stays flat."""
 
 import math
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -9,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from calmmm.draws import Sample
-from calmmm.runtime import compiled, return_freed_memory, tf
+from calmmm.runtime import CORES, compiled, return_freed_memory, tf
 
 Batch = dict[str, np.ndarray]  # Each variable of some draws, as in `Sample.flat`.
 
 # A batch has at most this many draws, and its arrays about that many numbers.
 LARGEST_BATCH, BATCH_VALUES = 100, 500_000
+MOST_THREADS = 8  # Each holds a batch, so memory would otherwise grow with the machine.
 
 
 def map_draws(function: Callable[..., Any]) -> Callable[[Any, tuple], Any]:
@@ -30,8 +30,8 @@ def map_draws(function: Callable[..., Any]) -> Callable[[Any, tuple], Any]:
 
 
 def _in_batches(program: Callable[[Any], Any], draws: Any, size: int) -> Iterator[Any]:
-    """Run a mapped program on all cores. The last batch is padded, so that it compiles once."""
-    count, cores = len(tf.nest.flatten(draws)[0]), os.cpu_count() or 1
+    """Run a mapped program in threads. The last batch is padded, so that it compiles once."""
+    count, cores = len(tf.nest.flatten(draws)[0]), min(CORES, MOST_THREADS)
 
     def run(first: int) -> Any:
         rows = np.arange(first, first + size).clip(max=count - 1)

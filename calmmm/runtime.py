@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import platform
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -50,12 +51,15 @@ with _loading():
     tf.get_logger().setLevel("ERROR")
     tf.config.experimental.enable_tensor_float_32_execution(False)
     import tensorflow_probability as tfp
+    from tensorflow.compiler.tf2xla.python import xla
     from tensorflow_probability.python.mcmc import nuts  # noqa: F401
 
     tfd, mcmc = tfp.distributions, tfp.mcmc
 
 _MODULES = {"tensorflow": tf, "tensorflow-probability": tfp, "numpy": np}
 VERSIONS = {name: module.__version__ for name, module in _MODULES.items()}
+# A container or a cluster job may use only a few of its machine's cores.
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 compiled = tf.function(jit_compile=True, autograph=False)
 
 
@@ -95,6 +99,12 @@ def run_on(device: str, function: Callable[..., Any], *arguments: Any) -> Any:
 def as_tensors(arrays: Any) -> Any:
     """The same nest, with each array as a float64 tensor."""
     return tf.nest.map_structure(lambda array: tf.constant(array, tf.float64), arrays)
+
+
+@tf.custom_gradient
+def computed_once(value: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+    """Left alone, XLA works a value or its gradient out again in each loop that reads it."""
+    return xla.optimization_barrier(value)[0], lambda slope: xla.optimization_barrier(slope)[0]
 
 
 @tf.custom_gradient

@@ -9,19 +9,20 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 Tensor: TypeAlias = Any
-# Below this, media counts as none: a power's gradient at zero is not finite.
-_NONE = 1e-12
+# Below this, media counts as none: a power's gradient at zero is not finite. Its log is then so low
+# that the curve and its gradient are exactly zero.
+_NONE, _LOG_OF_NONE = 1e-12, -1e30
 
 
 def hill(media: Tensor, half: Tensor, slope: Tensor | float) -> Tensor:
     """x^slope / (x^slope + half^slope)."""
-    from calmmm.runtime import fast_log, tf
+    from calmmm.runtime import computed_once, fast_log, tf
 
     if isinstance(slope, float) and slope == 1:
         # A reciprocal's gradient needs no division, which is the slowest step here.
         return media * tf.math.reciprocal(media + half)
-    rising = tf.sigmoid(slope * (fast_log(tf.maximum(media, _NONE)) - tf.math.log(half)))
-    return tf.where(media > _NONE, rising, tf.zeros_like(rising))
+    log = tf.where(media > _NONE, fast_log(tf.maximum(media, _NONE)), _LOG_OF_NONE)
+    return tf.sigmoid(slope * (computed_once(log) - tf.math.log(half)))
 
 
 def tanh(media: Tensor, half: Tensor, _slope: float) -> Tensor:

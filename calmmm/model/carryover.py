@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from calmmm.design.curves import Curve
-from calmmm.runtime import tf
+from calmmm.runtime import computed_once, tf
 
 Parameters = Mapping[str, tf.Tensor]
 
@@ -18,10 +18,10 @@ def geometric(media: tf.Tensor, parameters: Parameters, curve: Curve, lags: int)
     """Weights decay^lag."""
     shape = tf.broadcast_static_shape(media.shape, parameters["decay"].shape)
     decay = parameters["decay"][..., 0, :, :]
-    time_first = tf.experimental.numpy.moveaxis(tf.broadcast_to(media, shape), -3, 0)
-    stock = _decayed_sum(time_first, tf.broadcast_to(decay, time_first.shape[1:]), lags)
     total = tf.reduce_sum(decay[..., None] ** np.arange(lags, dtype=float), -1)
-    return tf.experimental.numpy.moveaxis(stock * tf.math.reciprocal(total), 0, -3)
+    time_first = _move_axis(tf.broadcast_to(media, shape), -3, 0)
+    decay, scale = (tf.broadcast_to(value, time_first.shape[1:]) for value in (decay, 1 / total))
+    return _move_axis(_decayed_sum(time_first, decay, scale, lags), 0, -3)
 
 
 def late_geometric(media: tf.Tensor, parameters: Parameters, curve: Curve, lags: int) -> tf.Tensor:
@@ -37,7 +37,7 @@ def _by_weights(
     """For the forms that have no recursion."""
     weights = tf.nn.softmax(log_weights(parameters, np.arange(lags, dtype=float)))
     pairs = zip(tf.split(weights, lags, axis=-1), _lagged(media, lags), strict=True)
-    return tf.add_n([weight * earlier for weight, earlier in pairs])
+    return computed_once(tf.add_n([weight * earlier for weight, earlier in pairs]))
 
 
 def _delayed(parameters: Parameters, lag: np.ndarray) -> tf.Tensor:
@@ -71,37 +71,46 @@ def _lagged(series: tf.Tensor, lags: int) -> list[tf.Tensor]:
     return [padded[..., start : start + series.shape[-3], :, :] for start in range(lags)][::-1]
 
 
-def _decayed_sum(media: tf.Tensor, decay: tf.Tensor, lags: int) -> tf.Tensor:
-    """stock[t] = decay stock[t-1] + media[t] - decay^lags media[t-lags]: linear in time.
+def _move_axis(tensor: tf.Tensor, source: int, target: int) -> tf.Tensor:
+    """TensorFlow's own works the order out in the graph, which is slow to trace and compile."""
+    order = list(range(len(tensor.shape)))
+    order.insert(target % len(order), order.pop(source))
+    return tf.transpose(tensor, order)
+
+
+def _decayed_sum(media: tf.Tensor, decay: tf.Tensor, scale: tf.Tensor, lags: int) -> tf.Tensor:
+    """stock[t] = decay stock[t-1] + scale (media[t] - decay^lags media[t-lags]): linear in time.
 
     TensorFlow differentiates a scan some twenty times slower than these hand-made gradients run.
     """
 
     @tf.custom_gradient
-    def scan(media: tf.Tensor, decay: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+    def scan(media: tf.Tensor, decay: tf.Tensor, scale: tf.Tensor) -> tuple[tf.Tensor, Callable]:
         periods, zeros = tf.range(media.shape[0]), tf.zeros_like(decay)
-        expiry, expiry_slope = decay**lags, lags * decay ** (lags - 1)
+        expiry, expiry_slope = scale * decay**lags, scale * lags * decay ** (lags - 1)
 
         def filtered(series: tf.Tensor) -> tf.Tensor:
             def step(stock: tf.Tensor, now: tf.Tensor) -> tf.Tensor:
-                return decay * stock + tf.gather(series, now) - expiry * _at(series, now - lags)
+                change = scale * tf.gather(series, now) - expiry * _at(series, now - lags)
+                return decay * stock + change
 
             return tf.scan(step, periods, zeros)
 
-        def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
             def step(state: tuple, now: tf.Tensor) -> tuple:
-                slope, total = state
+                (slope, for_decay, for_scale), weight = state, tf.gather(upstream, now)
                 slope = decay * slope + _at(stock, now - 1) - expiry_slope * _at(media, now - lags)
-                return slope, total + slope * tf.gather(upstream, now)
+                return slope, for_decay + slope * weight, for_scale + tf.gather(stock, now) * weight
 
+            _, for_decay, for_scale = tf.foldl(step, periods, (zeros, zeros, zeros))
             # Media's gradient is the same filter, run back through time.
             for_media = tf.reverse(filtered(tf.reverse(upstream, [0])), [0])
-            return for_media, tf.foldl(step, periods, (zeros, zeros))[1]
+            return for_media, for_decay, for_scale / scale
 
         stock = filtered(media)
         return stock, gradients
 
-    return scan(media, decay)
+    return scan(media, decay, scale)
 
 
 def _at(series: tf.Tensor, period: tf.Tensor) -> tf.Tensor:

@@ -12,7 +12,7 @@ from calmmm.model.carryover import Parameters
 from calmmm.model.likelihood import MarginalNormal, Variances
 from calmmm.model.response import respond, take
 from calmmm.model.solving import Additive, Multiplicative, multiply
-from calmmm.runtime import tf, tfd
+from calmmm.runtime import computed_once, tf, tfd
 
 
 class Derived(NamedTuple):
@@ -106,7 +106,7 @@ class Model:
             "incremental_outcome": outcome.outcome(coefficient),
             "test_roi": outcome.test_roi(coefficient) if channels else strength[..., :0],
         }
-        kpi = baseline.kpi_distribution(variances, values, loc, arrays.hidden)
+        kpi = baseline.kpi_distribution(variances, values, computed_once(loc), arrays.hidden)
         return Derived(curves | series | parts, loc, kpi)
 
     def _variances(self, values: Parameters) -> Variances:

@@ -1,6 +1,5 @@
 """A whole run: warm up, then draw until the caller is content."""
 
-import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from calmmm.errors import logger
-from calmmm.runtime import return_freed_memory
+from calmmm.runtime import CORES, return_freed_memory
 from calmmm.sampling import tuning
 from calmmm.sampling.block import Step
 from calmmm.sampling.chains import Block, Chains, join
@@ -33,7 +32,7 @@ def open_chains(
     """Chains at random starts, with their threads and progress bar."""
     random = np.random.default_rng(settings.seed)
     start = Chains.starting_at(random.normal(scale=0.5, size=(settings.chains, size)))
-    executor = ThreadPoolExecutor(min(settings.chains, os.cpu_count() or 1))
+    executor = ThreadPoolExecutor(min(settings.chains, CORES))
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
     bar = tqdm(total=0, unit="step", leave=False, disable=not watched)
     # BLAS threads would spin on the cores that the chains need.
