@@ -226,7 +226,9 @@ def test_under_a_log_outcome_parts_sum_and_plans_equal_numpy(mixed_fit, mixed):
     assert plan.gain[1, 7] == pytest.approx(np.sum(mixed.outcome * np.expm1(shift)))
     assert plan.gain.mean() > 0
     # Video never saturates, so far out on its curve the outcome is astronomical.
-    strong = replace(fit, draws=fit.draws.assign(coefficient=20 * fit.draws["coefficient"]))
+    # The values are set, because so short a fit's draws differ from one processor to another.
+    values = {"coefficient": 1, "decay": 0.5, "late_share": 0.3, "half_saturation": 1, "slope": 2}
+    strong = replace(fit, draws=fit.draws.assign({n: 0 * old[n] + v for n, v in values.items()}))
     outcomes = cm.Analyzer(strong).optimize(force=True).outcomes
     searched = outcomes.curves.at(outcomes.window.current).slopes
     np.testing.assert_allclose(searched.mean(0), outcomes.at_current_spend.slopes.mean(0), 0.05)
