@@ -20,6 +20,7 @@ def status(fit, check):
 
 
 # A heavy-up leaves the curve below the usual spend to its prior, so more of the error remains.
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("multiplier", "remaining"),
     [(None, 1 / 3), (0, 1 / 3), (2, 1 / 2)],

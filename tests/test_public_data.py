@@ -9,7 +9,7 @@ import pytest
 import calmmm as cm
 from calmmm.config import read_config
 
-pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")]
 
 
 @pytest.mark.parametrize(
