@@ -85,6 +85,22 @@ def test_contributions_sum_to_the_outcome(fit, mixed):
     assert table["mean"].sum() == pytest.approx(mixed.outcome.sum(), rel=0.005)
 
 
+def test_a_share_keeps_its_sign_where_the_kpi_is_negative(fit, mixed):
+    draws = fit.draws.assign(intercept=fit.draws["intercept"] - 2 * mixed["kpi"].max())
+    table = cm.Analyzer(replace(fit, draws=draws)).contribution().summary()
+    assert table["mean"].sum() < 0
+    np.testing.assert_allclose(table["share"], table["mean"] / -table["mean"].sum())
+
+
+def test_a_treatments_prior_is_a_share_of_the_gross_outcome(mixed):
+    net = mixed.with_values(kpi=mixed["kpi"] - mixed.outcome.sum() / mixed["revenue_per_kpi"].sum())
+    design = build_design(net, cm.ModelSpec(preset="meridian"))
+    (share,) = (a for a in design.assumptions if (a.parameter, a.subject) == ("effect", "promo"))
+    promo = design.terms.sel(regressor="promo")
+    added = share.convert(0.1) * (promo["regressors"] - promo["off"]) * promo["kpi_scale"]
+    assert (added * net["revenue_per_kpi"]).sum() == pytest.approx(0.1 * abs(net.outcome).sum())
+
+
 def test_groups_sum_their_channels(fit):
     analyzer = cm.Analyzer(fit)
     each, grouped = (

@@ -230,6 +230,7 @@ def test_the_frontier_rises_through_the_plan_and_scenarios_compile_nothing(optim
             },
             "at any budget",
         ),
+        ({"budget": 10, "bounds": {"*": 9, "tv": {"at_least": 50}}}, "from 50.00 up, not 10.00"),
         ({"budget": 1, "margin": 0.5}, "different goals"),
         ({"margin": 40}, "write 40% as 0.4"),
         ({"margin": 0.4, "bounds": {"at_least": 0}}, "needs an upper bound"),

@@ -31,7 +31,7 @@ class Contributions(Questions):
         exact = EXACT_MEAN in draws.coords
         means = draws[EXACT_MEAN] if exact else draws.mean(SAMPLE, skipna=False)
         spend = chosen.amounts(data["spend"], "name").reindex(name=draws["name"], fill_value=0)
-        draws = draws.assign_coords(share=means / means.sum("name"), spend=spend)
+        draws = draws.assign_coords(share=means / abs(means.sum("name")), spend=spend)
         split = chosen.span or chosen.by_geo
         columns = (*(["spend"] if split else []), *BRIEF, "share")
         return self._split(f"Contribution to {data.outcome_unit}", chosen, draws, *columns)

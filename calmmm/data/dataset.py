@@ -89,6 +89,11 @@ class Data:
         return self["kpi"] * self["revenue_per_kpi"] * self.started
 
     @property
+    def gross_outcome(self) -> float:
+        """What a share of the outcome is of. A net KPI may sum to zero, or less."""
+        return np.abs(self.outcome).sum()
+
+    @property
     def started(self) -> np.ndarray:
         """By date and geo: false until a geo that starts late has a KPI, or any media."""
         return np.maximum.accumulate(~self.unobserved | (self["exposure"] + self["spend"]).any(1))

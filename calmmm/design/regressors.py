@@ -68,7 +68,7 @@ def _variable(case: Case, name: str, raw: np.ndarray) -> Regressor:
     if pooled and name in data.columns.treatments:
         outcome = (data["revenue_per_kpi"] * scales.kpi_slope * (values - off)).sum(axis=0)
         prior = default("Normal", 0, 0.1, at_least=-1, at_most=1)
-        share = _effect(name, "share of the outcome", prior, outcome.sum() / data.outcome.sum())
+        share = _effect(name, "share of the outcome", prior, outcome.sum() / data.gross_outcome)
         return Regressor(share, values, off, outcome / outcome.sum())
     effect = _effect(name, f"{per} sd", default("Normal", 0, width * national), national)
     # Geos scatter freely about a Normal mean, so their average has variance

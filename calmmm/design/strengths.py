@@ -79,7 +79,7 @@ def _on_quantity(case: Case, channel: int, quantity: str, prior: priors.Prior) -
     if quantity == "share":
         if prior.quantile(0.5) >= 1:
             raise InputError("A share is a fraction: write 5% as 0.05.")
-        return Strength(on("share of the outcome"), per_outcome=1 / np.abs(data.outcome).sum())
+        return Strength(on("share of the outcome"), per_outcome=1 / data.gross_outcome)
     if quantity == "coefficient":
         return Strength(on(f"{data.columns.kpi} a period at saturation"), is_coefficient=True)
     if name not in data.paid_channels:

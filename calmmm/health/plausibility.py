@@ -80,7 +80,7 @@ def _inseparable(sample: Sample) -> Check:
 
 def check_prior_baseline(sample: Sample) -> Check:
     """Whether the priors let media claim more than the whole outcome."""
-    shares = sample.draws["incremental_outcome"] / np.abs(sample.data.outcome).sum()
+    shares = sample.draws["incremental_outcome"] / sample.data.gross_outcome
     chance = (shares.sum("channel") > 1).mean().item()
     largest = shares.mean(SAMPLE).idxmax().item()
     advice = (

@@ -106,7 +106,8 @@ class Limits:
             return region
         least, most = self.budget_range
         if not least - 0.005 <= budget <= most + 0.005:
-            allowed = f"The constraints allow a budget from {least:,.2f} to {most:,.2f}"
+            top = f"to {most:,.2f}" if most < np.inf else "up"
+            allowed = f"The constraints allow a budget from {least:,.2f} {top}"
             raise InputError(f"{allowed}, not {budget:,.2f}. Change the budget, or loosen them.")
         fixed, free = self._center.sum(axis=1)
         return self._scaled(max(budget - fixed, 0) / free if free else 1).at_total(budget)

@@ -19,7 +19,7 @@ def of_fit(fit: Sample, roi: Estimate, marginal: Estimate) -> list[str]:
     return [
         f"Paid media cost {abbreviate(spend.sum().item())} and brought {_range(outcome)} in "
         f"{data.outcome_unit}. That is {_range(outcome / spend.sum())} for each unit of spend, and "
-        f"{outcome.mean().item() / np.abs(data.outcome).sum():.0%} of all {data.outcome_unit}.",
+        f"{outcome.mean().item() / data.gross_outcome:.0%} of all {data.outcome_unit}.",
         *(_breaking_even(roi) if data.has_revenue else []),
         *_next_unit(marginal),
         *_untested(fit),
