@@ -17,7 +17,7 @@ SEEDS = range(2000, 2020)
 def forecasts():
     """Fit 156 weeks, and predict the next 26."""
     rows = []
-    for seed in range(5000, 5080):
+    for seed in range(6000, 6080):
         market = cm.simulate(seed=seed, periods=182)
         fit = cm.fit(cm.read_data(market.table[:156], **market.columns), draws=250)
         rows.append(cm.Analyzer(fit.thin(200)).accuracy(market.table).loc["new"])
