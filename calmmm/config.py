@@ -2,9 +2,10 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import yaml
+from pydantic import BeforeValidator
 
 from calmmm.data.cells import list_files
 from calmmm.data.dataset import Data
@@ -32,6 +33,12 @@ class Config(NamedTuple):
     inputs: list[Path]  # The files that were read.
 
 
+def _off_or_place(value: object) -> object:
+    if str(value).lower() in ("true", "yes", "on"):
+        raise InputError("Say where to: a database file such as mlflow.db, or a tracking URI.")
+    return None if str(value).lower() in ("false", "no", "off", "none") else value
+
+
 class Blocks(Frozen):
     """A config as it is written. Its paths are relative to its folder."""
 
@@ -40,7 +47,13 @@ class Blocks(Frozen):
     sampling: Sampling = Sampling()
     optimize: dict[str, Any] | None = None
     drift: Drift = Drift()
-    tracking: str | None = None
+    tracking: Annotated[str | None, BeforeValidator(_off_or_place)] = None
+
+    def inputs(self, path: Path) -> list[Path]:
+        """The config at `path`, and the files that it names."""
+        named = [file["path"] for file in list_files(self.data.get("path", []))]
+        named += [self.tests_file.get("path"), (self.optimize or {}).get("flighting")]
+        return [path, *(path.parent / name for name in named if isinstance(name, str))]
 
     @property
     def tests_file(self) -> dict[str, Any]:
@@ -76,9 +89,7 @@ def read_config(path: Path) -> Config:
                 request.check(data)
         with located("tracking"):
             tracking = blocks.tracking and resolve_uri(blocks.tracking, folder)
-    named = [file["path"] for file in list_files(blocks.data["path"])]
-    named += [blocks.tests_file.get("path"), (blocks.optimize or {}).get("flighting")]
-    inputs = [path, *(folder / name for name in named if isinstance(name, str))]
+    inputs = blocks.inputs(path)
     return Config(data, spec, blocks.sampling, request, blocks.drift, tracking, inputs)
 
 
@@ -131,7 +142,14 @@ class _Loader(yaml.BaseLoader):
             if str(key.value) in seen:
                 raise InputError(f"Line {key.start_mark.line + 1} repeats {key.value!r}. Keep one.")
             seen.add(str(key.value))
-        return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
+        mapping = {str(key): value for key, value in super().construct_mapping(node, deep).items()}
+        # YAML's merge key: the mapping's own keys win, and then those of the first one merged.
+        merged = mapping.pop("<<", [])
+        for other in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(other, dict):
+                raise InputError(f"Line {node.start_mark.line + 1}: `<<` takes a mapping's alias.")
+            mapping = other | mapping
+        return mapping
 
 
 def _require_small(characters: int) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 import yaml
 
 from calmmm.errors import InputError
+from calmmm.files import write_whole
 from calmmm.simulation.market import simulate
 
 
@@ -29,9 +30,8 @@ def write_demo(folder: Path) -> tuple[Path, pd.Series]:
     }
     inputs = folder / "inputs"
     for name, text in files.items():
-        if (inputs / name).exists() and (inputs / name).read_text() != text:
+        if (inputs / name).exists() and (inputs / name).read_bytes() != text.encode():
             raise InputError(f"The demo would overwrite {inputs / name}. Choose another `--out`.")
-    inputs.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        (inputs / name).write_text(text)
+        write_whole(inputs / name, text.encode())
     return inputs / "config.yaml", market.true_roi

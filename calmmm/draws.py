@@ -77,7 +77,8 @@ class Sample(Case):
         """By tested channel: the ROI that history shows but that spend did not cause."""
         tested = [name for name in self.data.channels if BIAS + name in self.terms["regressor"]]
         stated = self.draws["stated"].sel(prior=[f"effect[{BIAS}{name}]" for name in tested])
-        return stated.rename(prior="channel").assign_coords(channel=tested)
+        bias = stated.rename(prior="channel").assign_coords(channel=tested)
+        return bias * self.terms.get("bias_unit", 1)  # See `in_kpi_units`.
 
     @property
     def untested_channels(self) -> list[str]:

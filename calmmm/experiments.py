@@ -10,15 +10,17 @@ from scipy import special
 
 from calmmm.data.amounts import DASH, as_numbers
 from calmmm.data.columns import Format
+from calmmm.data.currencies import find_currencies, require_one_currency
 from calmmm.data.dataset import refuse
 from calmmm.data.dates import as_dates
-from calmmm.data.names import fold, select, tidy
-from calmmm.data.tables import TEXT, Source, describe, open_table
+from calmmm.data.names import TEXT, fold, select, tidy
+from calmmm.data.tables import Source, describe, open_table, require_calculated
 from calmmm.errors import InputError, located, require_known
 from calmmm.validation import Day, Frozen
 
 RESULTS = ("roi", "cost_per_kpi", "lift", "lift_percent")
 WORDS, DATES = ["name", "channel", "geos", "method"], ["start", "end", "measured_until"]
+AMOUNTS = ["spend_change", "lift"]
 IGNORED = "$|unnamed|note|comment|remark|description"
 
 
@@ -47,6 +49,8 @@ class Experiment(Frozen):
     upper: float | None = None
     level: float | None = None
     se_factor: float = Field(1.0, gt=0)
+    confirmed: bool = False
+    """That the result is right, though the table makes it look like a slip of sign or unit."""
 
     def _check(self) -> None:
         if not self.start <= self.end <= self.last_day:
@@ -83,6 +87,11 @@ class Experiment(Frozen):
         return next(value for name in RESULTS if (value := getattr(self, name)) is not None)
 
     @property
+    def is_per_spend(self) -> bool:
+        """Whether the result gives an ROI without the test's spend."""
+        return self.roi is not None or self.cost_per_kpi is not None
+
+    @property
     def uses_table_sales(self) -> bool:
         """Whether the result came from sales that the table also holds."""
         return self.method != "user" if self.method else bool(self.geos or self.share)
@@ -113,7 +122,9 @@ def read_experiments(source: Source, **form: Any) -> tuple[Experiment, ...]:
 def _read_fields(source: Source, form: Format) -> pd.DataFrame:
     fields = list(Experiment.model_fields)
     table = open_table(source, form, fields)
-    usual = table.attrs.get("decimal")
+    usual, epoch = table.attrs.get("decimal"), table.attrs.get("epoch")
+    if table.empty:
+        raise InputError("It holds no tests. Add a row for each, or remove `experiments`.")
     # Here a dash marks a column that does not apply to the row.
     dashes = table.astype(TEXT).apply(lambda cells: cells.str.fullmatch(DASH))
     table = table.mask(dashes.fillna(False).astype(bool)).dropna(axis="columns", how="all")
@@ -125,18 +136,24 @@ def _read_fields(source: Source, form: Format) -> pd.DataFrame:
             except InputError as error:
                 raise InputError(f"{error} To have it ignored, call it `notes`.") from None
     table = select(table, fields)
-    if table.empty:
-        return table
+    for _, cells in table.items():
+        require_calculated(cells)
     words, dates = table.filter(WORDS).astype(object), table.filter(DATES)
     words = words.map(lambda cell: cell if pd.isna(cell) else tidy(cell))
     if "method" in words:
         words["method"] = words["method"].str.lower()
     numbers = _without_percent_signs(table.drop(columns=[*words, *dates]))
-    numbers = as_numbers(numbers, form.decimal, usual)
+    currencies = [
+        sighting
+        for name, cells in numbers.filter([*AMOUNTS, "cost_per_kpi"]).items()
+        for sighting in find_currencies(name, "", cells, numbers)
+    ]
+    require_one_currency(currencies, lambda name: f"write {name!r} as plain numbers")
+    numbers = pd.DataFrame(as_numbers(dict(numbers), form.decimal, usual, AMOUNTS), table.index)
     for name, cells in table.filter(["spend_change", "share"]).items():
         remedy = "Give the figure: an empty cell here stands for a different kind of test."
         refuse(cells, cells.notna() & numbers[name].isna(), "has {!r}", remedy)
-    return pd.concat([words, _as_days(dates, form), numbers], axis="columns")
+    return pd.concat([words, _as_days(dates, form, epoch), numbers], axis="columns")
 
 
 def _without_percent_signs(table: pd.DataFrame) -> pd.DataFrame:
@@ -145,15 +162,17 @@ def _without_percent_signs(table: pd.DataFrame) -> pd.DataFrame:
     table = table.astype(object)
     for name in table.columns.difference(["level", "share"]):
         text = table[name].astype(TEXT)
-        signed = text.str.contains("%", na=False).astype(bool)
+        typed = text.str.contains("%", na=False).astype(bool)
+        formatted = table[name].map(lambda cell: getattr(cell, "sign", "") == "%").astype(bool)
         allowed = in_percent & (name in ("lift_percent", "se", "lower", "upper"))
         remedy = "Write a plain number, or give the result as `lift_percent`."
-        refuse(text, signed & ~allowed, "has a percent sign", remedy)
-        table[name] = table[name].mask(signed, text.str.replace(" *%", "", regex=True))
+        refuse(text, (typed | formatted) & ~allowed, "has a percent sign", remedy)
+        table[name] = table[name].mask(typed, text.str.replace(" *%", "", regex=True))
+        table.loc[formatted, name] = [round(100 * cell, 12) for cell in table[name][formatted]]
     return table
 
 
-def _as_days(table: pd.DataFrame, form: Format) -> pd.DataFrame:
+def _as_days(table: pd.DataFrame, form: Format, epoch: datetime.datetime | None) -> pd.DataFrame:
     """All the dates are read together, in the order of day and month that gives sound tests."""
 
     def plausibility(dates: pd.Series) -> float:
@@ -163,4 +182,4 @@ def _as_days(table: pd.DataFrame, form: Format) -> pd.DataFrame:
     if cells.empty:
         return table
     where = "row {0[0]}: {0[1]}".format
-    return as_dates(cells, form.date_order, where, plausibility, spans=()).unstack()
+    return as_dates(cells, form.date_order, where, plausibility, spans=(), epoch=epoch).unstack()

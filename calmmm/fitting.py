@@ -19,6 +19,7 @@ from calmmm.draws import Sample
 from calmmm.errors import HealthWarning
 from calmmm.health.convergence import check_convergence, more_draws_would_help
 from calmmm.health.plausibility import check_prior_baseline
+from calmmm.health.slips import require_no_slips
 from calmmm.health.verdict import Health
 from calmmm.results import CheckedSample, Fit, Run, load_last_good
 from calmmm.sampling.settings import FIRST_DRAWS, FURTHER_DRAWS, Sampling, affordable_draws
@@ -60,6 +61,8 @@ def fit_from(
     """A fit from another's `warm_start`, with its verdict left for the caller to announce."""
     started = time.perf_counter()
     design = build_design(data, spec)
+    require_no_slips(design)
+    inputs, spec = inputs_hash(data, spec, settings), design.spec
     wanted = settings.draws or FIRST_DRAWS
     most_draws = affordable_draws(settings.chains, wanted, _numbers_in_a_draw(design))
     memory = None if start is None else warm_start.recall(design, start)
@@ -71,13 +74,13 @@ def fit_from(
 
     started = time.perf_counter()
     versions = {"calmmm": version("calmmm"), **VERSIONS}
-    inputs, journal = inputs_hash(data, spec, settings), None
+    journal = None
     if checkpoint is not None:
         journal = Journal(Path(checkpoint), f"{inputs} {versions} {_source_hash()}")
     with closing(inference.posterior_rounds(design, settings, memory, journal)) as rounds:
         for draws, course in rounds:
             sample = Sample(data, spec, design.terms, draws)
-            checks = check_convergence(sample, course.statistics)
+            checks = check_convergence(sample, course.statistics, settings.draws is not None)
             room = draws.sizes["draw"] + FURTHER_DRAWS <= most_draws
             if not (room and more_draws_would_help(checks)):
                 break
@@ -115,10 +118,10 @@ def sample_prior(
     affordable_draws(1, draws, _numbers_in_a_draw(design) + design.arrays.kpi.size)
     from calmmm import inference
 
-    sample = Sample(data, spec, design.terms, inference.prior_draws(design, draws, seed))
+    sample = Sample(data, design.spec, design.terms, inference.prior_draws(design, draws, seed))
     health = Health(checks=[check_prior_baseline(sample)])
     _warn_of(health)
-    return CheckedSample(data, spec, design.terms, sample.draws, health)
+    return CheckedSample(data, design.spec, design.terms, sample.draws, health)
 
 
 def build_model(data: Data, spec: ModelSpec = DEFAULT_SPEC) -> "Model":

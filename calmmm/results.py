@@ -1,12 +1,16 @@
 """What `fit` and `sample_prior` return, and the `model.nc` file that keeps a fit."""
 
+import hashlib
 import html
+import io
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 
+from calmmm.data.calendar import Period, steps_between
 from calmmm.data.columns import Columns
 from calmmm.data.dataset import Data
 from calmmm.draws import Sample
@@ -16,7 +20,10 @@ from calmmm.health.verdict import Health
 from calmmm.spec import ModelSpec
 from calmmm.validation import Frozen
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+# From format 3, a file ends with this and the SHA-256 of all before it. HDF5 ignores both.
+SEAL, DIGEST_SIZE = b"calmmm sha256 ", 64
+DAMAGED = "It is damaged, or was changed after it was saved. Copy it again, or refit."
 MODEL_FILE, LAST_GOOD = "model.nc", "last_good"
 
 
@@ -69,6 +76,7 @@ class Fit(CheckedSample):
         records: dict = {"spec": self.spec, "health": self.health, "run": self.run}
         records["columns"] = self.data.columns
         texts = {name: record.model_dump_json() for name, record in records.items()}
+        texts["period"] = self.data.period
         groups = {
             "/": xr.Dataset(attrs={"format": "calmmm", "format_version": FORMAT_VERSION, **texts}),
             "data": self.data.arrays,
@@ -78,7 +86,8 @@ class Fit(CheckedSample):
             "warm_start": self.warm_start,
         }
         # By way of memory, because HDF5 does not recover from a full disk.
-        write_whole(Path(path), xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf"))
+        content = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
+        write_whole(Path(path), content, SEAL, _digest(content))
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
@@ -87,9 +96,12 @@ def load(path: str | os.PathLike[str]) -> Fit:
     with located(path):
         if not path.is_file():
             raise InputError("There is no such file. Give a `model.nc`, or a fit's output folder.")
+        # By way of memory, because HDF5 needs locks, which a mounted drive may lack.
+        content = path.read_bytes()
+        is_sealed = _check_seal(content)
         try:
-            with xr.open_datatree(path, engine="h5netcdf") as tree:
-                return _as_fit(tree.load())
+            with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as tree:
+                return _as_fit(tree.load(), is_sealed)
         except InputError:
             raise
         except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
@@ -103,14 +115,31 @@ def load_last_good(path: str | os.PathLike[str]) -> Fit:
     return load(good if good.is_file() else path)
 
 
-def _as_fit(tree: xr.DataTree) -> Fit:
+def _digest(content: bytes | memoryview) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def _check_seal(content: bytes) -> bool:
+    """Whether there is one. It comes first, since HDF5 may crash or hang on a damaged file."""
+    end = len(content) - len(SEAL) - DIGEST_SIZE
+    if content[end:-DIGEST_SIZE] != SEAL:
+        return False
+    if _digest(memoryview(content)[:end]) != content[-DIGEST_SIZE:]:
+        raise InputError(DAMAGED)
+    return True
+
+
+def _as_fit(tree: xr.DataTree, is_sealed: bool) -> Fit:
     records, groups = tree.attrs, {n: group.to_dataset() for n, group in tree.children.items()}
     if records["format"] != "calmmm":
         raise KeyError("format")
     if records["format_version"] > FORMAT_VERSION:
         raise InputError("A newer calmmm wrote this file. Upgrade calmmm to open it.")
+    if records["format_version"] not in (1, 2) and not is_sealed:
+        raise InputError(DAMAGED)
+    period = records.get("period") or _period_before_format_3(groups["data"])
     return Fit(
-        data=Data(Columns.model_validate_json(records["columns"]), groups["data"]),
+        data=Data(Columns.model_validate_json(records["columns"]), groups["data"], period),
         spec=ModelSpec.model_validate_json(records["spec"]),
         terms=groups["terms"],
         draws=groups["posterior"],
@@ -119,3 +148,9 @@ def _as_fit(tree: xr.DataTree) -> Fit:
         run=Run.model_validate_json(records["run"]),
         warm_start=groups.get("warm_start", xr.Dataset()),
     )
+
+
+def _period_before_format_3(arrays: xr.Dataset) -> Period:
+    """Any period of four weeks or more was a calendar month."""
+    days = np.median(steps_between(arrays.indexes["date"]))
+    return "day" if days == 1 else "week" if days == 7 else "month"

@@ -60,6 +60,7 @@ _MODULES = {"tensorflow": tf, "tensorflow-probability": tfp, "numpy": np}
 VERSIONS = {name: module.__version__ for name, module in _MODULES.items()}
 # A container or a cluster job may use only a few of its machine's cores.
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+_LOADED_BY = os.getpid()
 compiled = tf.function(jit_compile=True, autograph=False)
 
 
@@ -78,8 +79,19 @@ def _swallow_greeting() -> None:
 _swallow_greeting()
 
 
+def require_own_process() -> None:
+    """A forked child has TensorFlow's locks but none of its threads, and would wait for ever."""
+    if os.getpid() != _LOADED_BY:
+        raise InputError(
+            "TensorFlow cannot run in a process that was forked after it had started. Start "
+            "processes with `multiprocessing.get_context('spawn')`, or use `cm.fit_many` with a "
+            "Dask client."
+        )
+
+
 def find_device(wanted: str) -> str:
     """`cpu` or `gpu`. Only `auto` falls back."""
+    require_own_process()
     if wanted != "cpu" and tf.config.list_logical_devices("GPU"):
         return "gpu"
     if wanted == "gpu":
@@ -98,6 +110,7 @@ def run_on(device: str, function: Callable[..., Any], *arguments: Any) -> Any:
 
 def as_tensors(arrays: Any) -> Any:
     """The same nest, with each array as a float64 tensor."""
+    require_own_process()
     return tf.nest.map_structure(lambda array: tf.constant(array, tf.float64), arrays)
 
 

@@ -1,7 +1,7 @@
 """What a model assumes, apart from any table."""
 
 import datetime
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -12,7 +12,7 @@ from calmmm.errors import InputError, located, require_known
 from calmmm.experiments import Experiment
 from calmmm.priors import AnyPrior, Prior, as_prior
 from calmmm.saturation import SATURATIONS
-from calmmm.validation import Day, Frozen, Positive
+from calmmm.validation import Day, Frozen, Positive, Whole
 
 Sign = Literal["positive", "negative"]
 Carryover = Literal["late_geometric", "geometric", "delayed", "binomial", "weibull", "none"]
@@ -87,8 +87,8 @@ class ModelSpec(Frozen):
     time_varying: ByChannel[bool] = {}
     likelihood: Literal["normal", "student_t"] = "normal"
     outcome: Literal["additive", "log"] = "additive"
-    knots: int | None = Field(None, ge=1)
-    seasonality: int | None = Field(None, ge=0, le=100)
+    knots: Whole | None = Field(None, ge=1)
+    seasonality: Whole | None = Field(None, ge=0, le=100)
     events: dict[str, ManyCells] = {}
     leave_out: ManyCells = ()
     holdout: ManyCells = ()
@@ -115,8 +115,8 @@ class ModelSpec(Frozen):
                 raise InputError(f"{channel!r} is in both {both}. Keep one.")
         for channel in self.roi_calibration_period.keys() - self.roi_priors.keys():
             raise InputError(
-                f"{channel!r} has a `roi_calibration_period` but no ROI prior to tie to it. "
-                "Add it to `roi_priors`."
+                f"{channel!r} has a `roi_calibration_period` but no ROI prior of its own to tie to "
+                "it. Add it to `roi_priors`."
             )
 
     def _repr_html_(self) -> str:
@@ -151,6 +151,11 @@ class ModelSpec(Frozen):
         fields = ["roi_calibration_period", *(f"{quantity}_priors" for quantity in STRENGTHS)]
         kept = {f: {c: v for c, v in getattr(self, f).items() if c not in channels} for f in fields}
         return self.replace(**kept)
+
+    def with_experiments(self, experiments: Sequence[Experiment]) -> Self:
+        """With these lift tests in place of its own. With none, their drift goes too."""
+        drift = (self if experiments else DEFAULT_SPEC).experiment_drift
+        return self.replace(experiments=experiments, experiment_drift=drift)
 
     def strength_prior(self, channel: str) -> tuple[str, Prior] | None:
         """The quantity on which the user set a channel's strength, and its prior."""

@@ -4,11 +4,12 @@ import numpy as np
 from scipy import integrate, special
 
 from calmmm.errors import InputError
-from calmmm.runtime import tfd
+from calmmm.runtime import require_own_process, tfd
 
 
 def quantiles(distribution: tfd.Distribution, scores: np.ndarray) -> list[float]:
     """Its value at each normal score. Many distributions have no quantile function, or no CDF."""
+    require_own_process()
     scalar = distribution.batch_shape == [] and distribution.event_shape == []
     bijector = distribution.experimental_default_event_space_bijector() if scalar else None
     if bijector is None:

@@ -1,9 +1,10 @@
 """The base of every object that users fill in: frozen, strict about keys, with plain errors."""
 
 import datetime
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Never, Self
 
 import pydantic
 from pydantic import BeforeValidator, Field
@@ -30,6 +31,18 @@ def plain_errors() -> Iterator[None]:
         raise InputError("\n".join(lines)) from None
 
 
+class FrozenDict(dict):
+    """A mapping in a frozen object. Were it changed, so would be every fit that shares it."""
+
+    def _refuse(self, *_: object, **__: object) -> Never:
+        raise TypeError("This is frozen. Make a changed copy of its owner with `.replace(...)`.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple:
+        return type(self), (dict(self),)
+
+
 class Frozen(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -40,6 +53,7 @@ class Frozen(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="after")
     def _checked(self) -> Self:
+        vars(self).update({name: _frozen(value) for name, value in self})
         self._check()
         return self
 
@@ -53,6 +67,18 @@ class Frozen(pydantic.BaseModel):
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         return type(self)(**{**dict(self), **changes})
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return FrozenDict({key: _frozen(item) for key, item in value.items()})
+    return value
+
+
+def _from_scientific(value: object) -> object:
+    """A config's `1e3` arrives as text."""
+    is_scientific = isinstance(value, str) and re.fullmatch(r"[\d.]+[eE]\+?\d\d?", value)
+    return float(str(value)) if is_scientific else value
 
 
 def parse_day(value: object) -> datetime.date:
@@ -69,6 +95,7 @@ def given(keywords: Mapping[str, Any]) -> dict[str, Any]:
 
 
 Day = Annotated[datetime.date, BeforeValidator(parse_day)]
+Whole = Annotated[int, BeforeValidator(_from_scientific)]
 Positive = Annotated[pydantic.FiniteFloat, Field(gt=0)]
 OneOrMore = Annotated[
     tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)

@@ -45,6 +45,11 @@ FORMS = {
     "title": "Media report, 2023\nWeek,all\n\n" + CSV,
     "separator line": "sep=;\n" + TABLE.to_csv(index=False, sep=";"),
     "total": CSV + total("Grand Total") + ",,,\nSource: finance\n",
+    "notes below": CSV + "\nSource:,Finance\nRows:,36\nChecked,by finance\n",
+    "total past the header": CSV.replace("\n", "\n" + total("")[:-1] + ",Grand total\n", 1),
+    "dated total": CSV.replace("\n", "\n" + total("2023-01-02").replace(",,", ",north,"), 1),
+    "units below the header": CSV.replace("\n", "\n,,people,orders,USD,USD\n", 1),
+    "old Mac line ends": CSV.replace("\n", "\r"),
     "total on top": CSV.replace("\n", "\n" + total("Total 2023"), 1),
     "unlabelled total": CSV + total(""),
     "total geo": pd.concat([TABLE, TABLE[::3].assign(region="TOTAL")]).to_csv(index=False),
@@ -90,13 +95,21 @@ def test_like_sheets_need_a_name_and_a_formula_error_is_not_zero(tmp_path):
     assert cm.read_data(tmp_path / "t.xlsx", **COLUMNS, sheet="new").fingerprint() == CLEAN
 
 
-def test_an_encoding_is_named_not_guessed(tmp_path):
-    text = CSV.replace("west", "Zürich")
-    with pytest.raises(cm.InputError, match="encoding: cp1252"):
-        read(tmp_path, text, saved_as="cp1252")
-    assert read(tmp_path, text, saved_as="cp1252", encoding="cp1252").geos[0] == "Zürich"
-    assert read(tmp_path, CSV, saved_as="utf-16", encoding="utf-16").fingerprint() == CLEAN
-    assert read(tmp_path, text.replace("ü", "u\u0308", 9)).geos == ["Zürich", "north", "south"]
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("name", ["Zürich", "É", "Café™", "São Paulo €"])
+def test_usual_encodings_need_no_key(tmp_path, encoding, name):
+    assert name in read(tmp_path, CSV.replace("west", name), saved_as=encoding).geos
+
+
+def test_any_other_encoding_is_named(tmp_path, caplog):
+    text = CSV.replace("west", "Łódź")
+    assert "Łódź" in read(tmp_path, text, saved_as="cp1250", encoding="cp1250").geos
+    read(tmp_path, text, saved_as="cp1250")
+    assert "read as Windows-1252" in caplog.text
+    with pytest.raises(cm.InputError, match="name its encoding"):
+        read(tmp_path, CSV.replace("west", "関西・九州"), saved_as="shift_jis")
+    text = CSV.replace("west", "Zürich").replace("ü", "u\u0308", 9)
+    assert read(tmp_path, text).geos == ["Zürich", "north", "south"]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +124,8 @@ def test_an_encoding_is_named_not_guessed(tmp_path):
         ("t.csv", CSV.replace("north", "nor\0th"), "NUL"),
         ("t.xlsx", CSV, "cannot be read"),
         ("t.parquet", CSV, "cannot be read"),
-        ("t.xls", CSV, "Save it as one"),
+        ("t.xls", CSV, "cannot be read"),
+        ("t.numbers", CSV, "Save it as one"),
     ],
     ids=lambda value: value[:20],
 )
@@ -157,13 +171,16 @@ def test_grouped_digits_are_read_rightly_or_not_at_all(values, group):
 
 def test_other_columns_settle_the_decimal_mark():
     table = pd.DataFrame({"x": ["1.234", "12"], "y": ["0,5", "12,5%"]})
-    assert as_numbers(table, None, ".").to_numpy().tolist() == [[1234, 0.5], [12, 0.125]]
+    assert pd.DataFrame(as_numbers(table, None, ".")).to_numpy().tolist() == [
+        [1234, 0.5],
+        [12, 0.125],
+    ]
     assert numbers("1,23,456", 1.234) == [123456, 1.234]
 
 
 @pytest.mark.parametrize(
     "cells",
-    [("1,5", "2.5"), ("1.5k",), ("$5", "€5"), ("5%", "7"), ("950", "1.234"), ("1 2",), ("1e999",)],
+    [("1,5", "2.5"), ("1.5k",), ("5%", "7"), ("950", "1.234"), ("1 2",), ("1e999",)],
 )
 def test_doubtful_numbers_are_refused(cells):
     with pytest.raises(cm.InputError, match=r"Column 'x' .* in row"):
@@ -245,7 +262,8 @@ def test_lift_tests_as_typed(tmp_path):
         cm.Experiment(name="row 4", **WHEN, **dark),
         cm.Experiment(name="row 5", **WHEN, roi=2.1, lower=1, upper=3.2, level=0.8),
     )
-    assert lift_tests(tmp_path, "channel,start,end,roi,se\n") == ()
+    with pytest.raises(cm.InputError, match="holds no tests"):
+        lift_tests(tmp_path, "channel,start,end,roi,se\n")
 
 
 def test_a_percentage_cell_in_a_workbook_is_read_as_shown(tmp_path):

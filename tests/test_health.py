@@ -26,7 +26,9 @@ def health(roi=NOISE, parameter=NOISE, diverging=0.0, density=NOISE):
     share = np.arange(4000).reshape(4, 1000) < diverging * 4000
     statistics = xr.Dataset({"diverging": (DIMS, share), "lp": (DIMS, density)})
     terms = build_design(DATA, cm.ModelSpec()).terms
-    return Health(checks=check_convergence(Sample(DATA, cm.ModelSpec(), terms, draws), statistics))
+    return Health(
+        checks=check_convergence(Sample(DATA, cm.ModelSpec(), terms, draws), statistics, True)
+    )
 
 
 def test_good_draws_pass():

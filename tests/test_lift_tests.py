@@ -95,7 +95,8 @@ def test_every_way_of_reporting_a_result_gives_the_same_roi():
     [
         ([RESULT], {}, ["prior"]),
         ([{"roi": 0.3, "se": 0.2}], {}, ["observation"]),
-        ([{"roi": -1, "se": 0.2}], {}, ["observation"]),
+        ([{"roi": -0.4, "se": 0.2}], {}, ["observation"]),
+        ([{"roi": -1, "se": 0.2, "confirmed": True}], {}, ["observation"]),
         ([RESULT | {"se_factor": 5}], {}, ["observation"]),
         ([RESULT | {"channel": "tv+search"}], {}, ["observation"]),
         (

@@ -51,7 +51,9 @@ def test_a_row_for_each_channel_repeats_the_kpi():
     layout = {"names": "channel", "values": ["spend", "grp"]}
     assert same([long, TABLE[[*KEYS, "search"]]], long=layout)
     long["orders"] += np.arange(len(long))
-    refused("'orders' differs between rows on 2023-01-02", long, long=layout)
+    refused(
+        "'orders' differs between rows on 2023-01-02", [long, TABLE[[*KEYS, "search"]]], long=layout
+    )
 
 
 def test_files_are_joined_and_stacked(tmp_path):
@@ -62,7 +64,10 @@ def test_files_are_joined_and_stacked(tmp_path):
     TABLE.drop(columns=MEDIA)[18:].to_csv(tmp_path / "new.csv")
     paths = ["old.csv", "new.csv", {"path": "spend.csv", "date": "ending", "date_marks": "end"}]
     assert read_block({"path": paths, **COLUMNS}, tmp_path).fingerprint() == CLEAN.fingerprint()
-    refused("Sunday.*`date_marks: end`", [TABLE, {"path": spend, "date": "ending"}])
+    refused(
+        "Sunday.*`date_marks: end`",
+        [TABLE, {"path": spend, "date": "ending", "date_marks": "start"}],
+    )
     refused("'price' differs between the files", [TABLE, TABLE.assign(price=1)])
     refused("Geo 'w' has no 'orders'", [TABLE, TABLE[KEYS + MEDIA].replace("west", "w")])
 

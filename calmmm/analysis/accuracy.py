@@ -48,12 +48,14 @@ class Accuracy(Questions):
     def accuracy(self, table: Source | Data | None = None, national: bool = False) -> pd.DataFrame:
         """How well the KPI is predicted: in training, where held out, and in a table's new periods.
 
-        With `national`, each date's geos are summed first.
+        With `national`, each date's geos are summed first. A KPI of zero has no percentage error,
+        so `mape` is over the other cells, which number `mape_cells`.
         """
         sample, data = self.fit.thin(DRAWS), self.fit.data
         groups = {"training": sample.seen, "held out": sample.scored & ~sample.seen}
         if table is not None:
-            plan, _ = accept_plan(table, data, usual=False)
+            # What happened is scored, however new it is.
+            plan, _ = accept_plan(table, data, usual=False, extrapolate=True)
             sample = with_forecast(sample, continue_table(data, rows_of(plan, data).stop, plan))
             groups = {"new": np.isfinite(Predictor(sample).observed)}
             groups["new"][: len(data.dates)] = False
@@ -127,11 +129,13 @@ def _scores(sample: Sample, groups: dict[str, np.ndarray], national: bool) -> di
         actual, mean, draws = map(taken, (sample.data["kpi"], expected.mean(axis=0), simulated))
         _, lower, upper = np.quantile(draws, list(interval(LEVEL).values()), axis=0)
         error = np.abs(actual - mean)
-        with np.errstate(divide="ignore", invalid="ignore"):  # A KPI of zero has no percentage.
+        percentages = error[actual != 0] / np.abs(actual[actual != 0])
+        with np.errstate(divide="ignore", invalid="ignore"):  # If the KPI is zero throughout.
             return {
                 "cells": len(actual),
                 "r_squared": 1 - np.mean(error**2) / actual.var(),
-                "mape": np.mean(error / np.abs(actual)),
+                "mape": percentages.sum() / len(percentages),
+                "mape_cells": len(percentages),
                 "wmape": error.sum() / np.abs(actual).sum(),
                 "coverage": np.mean((lower <= actual) & (actual <= upper)),
                 "interval_width": np.mean(upper - lower),

@@ -39,9 +39,9 @@ class Contributions(Questions):
     def baseline(self, **selection: Unpack[Slicing]) -> Estimate:
         """What would have come without channels or treatments, by its own sources."""
         chosen, data = Selection(self.fit.data, **selection), self.fit.data
-        levers = [*data.channels, *data.columns.treatments, OVERLAP]
-        predicted = parts(self.fit, chosen, itemized=True).isel(name=slice(-1))
-        draws = predicted.drop_sel(name=levers, errors="ignore")
+        # The last parts are any overlap, and what is unexplained.
+        predicted = parts(self.fit, chosen, itemized=True).isel(name=slice(-1 - self.fit.is_log))
+        draws = predicted.drop_sel(name=[*data.channels, *data.columns.treatments], errors="ignore")
         return self._split(f"Baseline {data.outcome_unit}", chosen, draws, *STATISTICS)
 
     def change(self, before: Period, after: Period, geos: Names = None) -> Estimate:
@@ -106,9 +106,17 @@ def _splitter(sample: Sample, chosen: Selection, itemized: bool) -> tuple[list[s
         return np.concatenate([*found, rest, *overlap, *errors], axis=2)
 
     names = [*data.channels, *variables]
-    names += [f"{SEASON} (learned)" if SEASON in names else SEASON] * has_season
-    names += [LEVEL_AND_TREND if itemized else BASELINE]
-    return names + [OVERLAP] * sample.is_log + [UNEXPLAINED] * itemized, compute
+    own = {
+        SEASON: has_season,
+        LEVEL_AND_TREND if itemized else BASELINE: True,
+        OVERLAP: sample.is_log,
+        UNEXPLAINED: itemized,
+    }
+    for name in (name for name, is_there in own.items() if is_there):
+        while name in names:  # The user has a part of that name.
+            name += " (learned)"
+        names.append(name)
+    return names, compute
 
 
 def _sum(array: np.ndarray) -> np.ndarray:

@@ -57,7 +57,7 @@ class Evidence(Returns):
             raise InputError("This takes one value for each channel. Leave out `by`.")
         self._require_fitted_units()
         spec, run = self.fit.spec, self.fit.run
-        untested = spec.without_priors(spec.measured_channels).replace(experiments=())
+        untested = spec.without_priors(spec.measured_channels).with_experiments(())
         if untested == spec:
             raise InputError("This fit has no lift tests to leave out.")
         bare = fitting.fit(self.fit.data, untested, seed=run.seed, chains=run.chains)
@@ -70,10 +70,14 @@ class Evidence(Returns):
 
     def priors(self) -> Priors:
         """Every prior in force, with its source, beside the posterior of the same quantity."""
-        if not isinstance(self.fit, Fit):
-            return Priors("Priors", self.fit.health, self.fit.terms)
-        stated = self.fit.draws["stated"]
-        return Priors("Priors and posteriors", self.fit.health, self.fit.terms, stated)
+        fit, in_kpi = self.fit, "bias_unit" in self.fit.terms
+        notes = (
+            ["Each is in the unit that it was stated in, so ROI is in revenue."] if in_kpi else []
+        )
+        if not isinstance(fit, Fit):
+            return Priors("Priors", fit.health, fit.terms, notes=notes)
+        stated = fit.draws["stated"]
+        return Priors("Priors and posteriors", fit.health, fit.terms, stated, notes=notes)
 
     def convergence(self) -> Convergence:
         """R-hat and bulk ESS for each parameter that has a prior."""

@@ -17,24 +17,32 @@ from calmmm.data.plans import accept_plan
 from calmmm.data.tables import Source
 from calmmm.data.timeline import continue_table, rows_of
 from calmmm.draws import Sample, affordable
+from calmmm.errors import require_known
 from calmmm.evaluation.forecast import with_forecast
 from calmmm.evaluation.predictor import Predictor
 
 
 class Predictions(Questions):
     def predict(
-        self, plan: Source | Data | None = None, usual: bool = False, **selection: Unpack[Slicing]
+        self,
+        plan: Source | Data | None = None,
+        usual: bool = False,
+        *,
+        extrapolate: bool = False,
+        **selection: Unpack[Slicing],
     ) -> Estimate:
         """The outcome, noise included, in a plan's periods or else in the table's.
 
         A plan has the fitted table's columns. With `usual`, those it lacks take their usual values.
+        Values far outside the table's are refused, unless you `extrapolate`.
         The answer is by period and geo, unless `by` says otherwise.
         """
+        require_known("key", selection, Slicing.__annotations__)
         sample, notes = self.fit, list[str]()
         chosen = Selection(sample.data, **selection)
         actual = np.where(sample.scored, sample.data.outcome, np.nan)
         if plan is not None:
-            given, notes = accept_plan(plan, sample.data, usual)
+            given, notes = accept_plan(plan, sample.data, usual, extrapolate)
             periods = rows_of(given, sample.data)
             sample = with_forecast(sample, continue_table(sample.data, periods.stop, given))
             dates = sample.data.dates[periods][given.window(chosen.start, chosen.end)]
@@ -53,6 +61,7 @@ class Predictions(Questions):
 
     def residuals(self, **selection: Unpack[Slicing]) -> Estimate:
         """The outcome less its prediction, by period unless `by` says otherwise."""
+        require_known("key", selection, Slicing.__annotations__)
         chosen = replace(Selection(self.fit.data, **selection), by=selection.get("by", "period"))
         kpi, expect = chosen.data["kpi"], Predictor(self.fit).expect
         draws = _totals(self.fit, chosen, lambda batch: (kpi - expect(batch)) * self.fit.scored)

@@ -7,7 +7,7 @@ import typer
 
 import calmmm as cm
 from calmmm.cli.conventions import FAILED_HEALTH, FitFolder, Out
-from calmmm.errors import located, logger
+from calmmm.errors import located, logger, note
 
 commands = typer.Typer()
 Config = Annotated[
@@ -31,24 +31,34 @@ def optimize(
     """Find the best split of a budget."""
     options = {"budget": budget, "bounds": bounds, "start": start, "end": end}
     options |= {"by_geo": by_geo or None, "force": force or None}
-    analyzer, request = _prepare(folder, config, options, out)
+    from calmmm.output.names import OF_A_PLAN
+    from calmmm.output.publishing import claim
 
-    from calmmm.output.exports import write_allocation
+    fit, request, inputs = _prepare(folder, config, options)
+    with claim(out, "optimize", OF_A_PLAN, inputs) as output:
+        from calmmm.output.exports import write_allocation
 
-    allocation = analyzer.optimize(**request)
-    write_allocation(allocation, out)
+        allocation = cm.Analyzer(fit).optimize(**request)
+        with output.publishing() as staged:
+            write_allocation(allocation, staged)
     logger.info("%r\n\n%r\n\nResults are in %s", allocation, allocation.plans(), out)
 
 
 @commands.command()
 def next_tests(folder: FitFolder, out: Out, config: Config = None, force: Force = False) -> None:
     """Rank lift tests by what they would add to next year's budget."""
-    analyzer, request = _prepare(folder, config, {"force": force or None}, out)
+    from calmmm.output.names import NEXT_TESTS
+    from calmmm.output.publishing import claim
 
-    from calmmm.output.exports import write_csv
+    fit, request, inputs = _prepare(folder, config, {"force": force or None})
+    if request.pop("plans"):
+        note("%s: `plans` are for `optimize`. The ranking does not use them.", config)
+    with claim(out, "next-tests", [NEXT_TESTS], inputs) as output:
+        from calmmm.output.exports import write_csv
 
-    ranking = analyzer.next_tests(**request)
-    write_csv(ranking.summary(), out / "next_tests.csv")
+        ranking = cm.Analyzer(fit).next_tests(**request)
+        with output.publishing() as staged:
+            write_csv(ranking.summary(), staged / NEXT_TESTS)
     logger.info("%r\n\nResults are in %s", ranking, out)
 
 
@@ -59,29 +69,34 @@ def predict(
     out: Out,
     usual: Annotated[bool, typer.Option("--usual", help="Fill absent columns as usual.")] = False,
     in_kpi: Annotated[bool, typer.Option("--in-kpi", help="Predict the KPI, not revenue.")] = False,
+    extrapolate: Annotated[
+        bool, typer.Option("--extrapolate", help="Accept values far outside the fit's table.")
+    ] = False,
 ) -> None:
     """Predict the outcome in a table's periods."""
-    from calmmm.data.plans import read_plan
+    from calmmm.data.plans import accept_plan
+    from calmmm.output.names import PREDICTION
+    from calmmm.output.publishing import claim
 
     fit = cm.load(folder)
-    plan = read_plan(table, fit.data)
-    analyzer = cm.Analyzer(fit).in_kpi() if in_kpi else cm.Analyzer(fit)
-    with located(table):
-        prediction = analyzer.predict(plan, usual)
+    plan, _ = accept_plan(table, fit.data, usual, extrapolate)
+    with claim(out, "predict", [PREDICTION], [table, folder]) as output:
+        from calmmm.output.exports import write_csv
 
-    from calmmm.output.exports import write_csv
-
-    out.mkdir(parents=True, exist_ok=True)
-    write_csv(prediction.summary()[["mean", "lower", "upper"]], out / "prediction.csv")
-    logger.info("%r\n\nThe prediction is in %s", prediction, out / "prediction.csv")
+        analyzer = cm.Analyzer(fit).in_kpi() if in_kpi else cm.Analyzer(fit)
+        with located(table):
+            prediction = analyzer.predict(plan, usual, extrapolate=extrapolate)
+        with output.publishing() as staged:
+            write_csv(prediction.summary()[["mean", "lower", "upper"]], staged / PREDICTION)
+    logger.info("%r\n\nThe prediction is in %s", prediction, out / PREDICTION)
     if not fit.health.passed:
         raise typer.Exit(FAILED_HEALTH)
 
 
 def _prepare(
-    folder: Path, config: Path | None, options: dict[str, Any], out: Path
-) -> tuple["cm.Analyzer", dict[str, Any]]:
-    """Whatever can be refused is refused before TensorFlow loads."""
+    folder: Path, config: Path | None, options: dict[str, Any]
+) -> tuple["cm.Fit", dict[str, Any], list[Path]]:
+    """The fit, the request and the files read. Any refusal comes before TensorFlow loads."""
     from calmmm.config import read_request
     from calmmm.planning.request import Request
     from calmmm.validation import given
@@ -92,5 +107,4 @@ def _prepare(
         logger.error("%s\n\n%s", fit.health, refusal)
         raise typer.Exit(FAILED_HEALTH)
     request.check(fit.data)
-    out.mkdir(parents=True, exist_ok=True)
-    return cm.Analyzer(fit), dict(request)
+    return fit, dict(request), list(filter(None, [folder, config, request.flighting]))

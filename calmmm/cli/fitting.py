@@ -7,7 +7,7 @@ import typer
 
 import calmmm as cm
 from calmmm.cli.conventions import BAD_INPUT, FAILED_HEALTH, ConfigFile, Out
-from calmmm.errors import located, logger
+from calmmm.errors import InputError, located, logger
 
 commands = typer.Typer()
 Previous = Annotated[
@@ -18,21 +18,30 @@ Previous = Annotated[
 
 @commands.command()
 def init(
-    table: Annotated[Path, typer.Argument(help="A CSV, TSV, xlsx or Parquet file.")],
+    tables: Annotated[
+        list[Path], typer.Argument(help="CSV, xlsx, xls, ods or Parquet files, to be joined.")
+    ],
     sheet: Annotated[str | None, typer.Option(help="The workbook's sheet.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="If not UTF-8, such as cp1252.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Unless Unicode or cp1252.")] = None,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark: . or ,")] = None,
     date_order: Annotated[str | None, typer.Option(help="dmy, mdy or ymd.")] = None,
 ) -> None:
     """Print a commented starter config for a table."""
+    from calmmm.data.columns import Format
     from calmmm.data.reading import read_block
+    from calmmm.design.case import Case
+    from calmmm.health.slips import require_no_slips
     from calmmm.starter.writing import draft_config
 
-    form = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_order": date_order}
-    text, block = draft_config(table, **{key: value for key, value in form.items() if value})
-    typer.echo(text.encode())  # A config is UTF-8, whatever the terminal.
+    form = Format(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
+    draft = draft_config(tables, form)
+    typer.echo(draft.text.encode())  # A config is UTF-8, whatever the terminal.
     with located("The config needs an edit before it runs"):
-        logger.info("%s", read_block(block, Path()))
+        if draft.fault:
+            raise InputError(draft.fault)
+        data = read_block(draft.block, Path())
+        logger.info("%s", data)
+        require_no_slips(Case(data, cm.ModelSpec()))
 
 
 @commands.command()

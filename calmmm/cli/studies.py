@@ -1,5 +1,6 @@
 """Commands that make many fits."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +11,7 @@ from calmmm.cli.conventions import FAILED_HEALTH, FitFolder, Out
 from calmmm.errors import logger
 
 if TYPE_CHECKING:
+    from calmmm.output.publishing import OutputFolder
     from calmmm.studies.study import Study
 
 commands = typer.Typer()
@@ -67,10 +69,9 @@ def models(configs: Configs, out: Out, scheduler: Scheduler = None) -> None:
     """Rank models of one KPI by leave-one-out cross-validation."""
     from calmmm.studies.groups import read_cases
 
-    cases, sampling = read_cases(configs)
-    out.mkdir(parents=True, exist_ok=True)
-    result = cm.studies.compare_models(cases, client=scheduler, **dict(sampling))
-    _finish("compare_models", result, out)
+    cases, sampling, inputs = read_cases(configs)
+    with _claim(out, "compare_models", inputs) as output:
+        _finish(cm.studies.compare_models(cases, client=scheduler, **dict(sampling)), output)
 
 
 @study.command()
@@ -82,27 +83,34 @@ def each(
 ) -> None:
     """Fit each config, or each brand or market in its table, into a folder of its own."""
     from calmmm.studies.groups import read_cases
+    from calmmm.studies.writing import publish_each, require_no_clashes
 
-    cases, sampling = read_cases(configs, by)
-    out.mkdir(parents=True, exist_ok=True)
-    result = cm.fit_many(cases, client=scheduler, **dict(sampling))
-
-    from calmmm.studies.writing import publish_each
-
-    publish_each(result, out)
-    _finish("each", result, out)
+    cases, sampling, inputs = read_cases(configs, by)
+    require_no_clashes(cases, out, inputs)
+    with _claim(out, "each", inputs) as output:
+        result = cm.fit_many(cases, client=scheduler, **dict(sampling))
+        publish_each(result, out)
+        _finish(result, output)
 
 
 def _of_a_fit(name: str, folder: Path, out: Path, **options: Any) -> None:
     fit = cm.load(folder)
-    out.mkdir(parents=True, exist_ok=True)
-    _finish(name, getattr(cm.studies, name)(fit, **options), out)
+    with _claim(out, name, [folder]) as output:
+        _finish(getattr(cm.studies, name)(fit, **options), output)
 
 
-def _finish(name: str, result: "Study", out: Path) -> None:
+def _claim(out: Path, name: str, inputs: list[Path]) -> "AbstractContextManager[OutputFolder]":
+    from calmmm.output.names import of_a_study
+    from calmmm.output.publishing import claim
+
+    return claim(out, name, of_a_study(name), inputs)
+
+
+def _finish(result: "Study", output: "OutputFolder") -> None:
     from calmmm.studies.writing import write_study
 
-    write_study(result, out, name)
-    logger.info("\n%r\n\nResults are in %s", result, out)
+    with output.publishing() as staged:
+        write_study(result, staged, output.command)
+    logger.info("\n%r\n\nResults are in %s", result, output.path)
     if not result.verdicts()["passed"].all():
         raise typer.Exit(FAILED_HEALTH)

@@ -1,20 +1,17 @@
 """Numbers as people and spreadsheets write them."""
 
+from collections.abc import Collection, Mapping
 from numbers import Number
 
 import numpy as np
 import pandas as pd
 
 from calmmm.data.columns import Mark
+from calmmm.data.currencies import CURRENCY
 from calmmm.data.dataset import refuse
-from calmmm.data.tables import TEXT
-from calmmm.errors import listed, note
+from calmmm.data.names import TEXT
 
 # Patterns here keep to what both Python's and Arrow's regular expressions accept.
-CURRENCY = (
-    r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₱₦]|kr\.?|zł|Kč|"
-    "USD|EUR|GBP|JPY|CNY|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|SGD|HKD|KRW|AED)"
-)
 DASH = "(?:[-\u2013\u2014]{1,2})"
 BLANK = "(?:#?n/?a|nan|null)"
 REWRITES = {
@@ -37,37 +34,37 @@ PATTERNS = {
 }
 
 
-def as_numbers(table: pd.DataFrame, stated: Mark | None, usual: Mark | None) -> pd.DataFrame:
+def as_numbers(
+    columns: Mapping[str, pd.Series],
+    stated: Mark | None,
+    usual: Mark | None,
+    amounts: Collection[str] = (),
+) -> dict[str, pd.Series]:
     """Every column as floats, with NaN for blanks. A dash is zero, and 5% is 0.05.
 
     A column that reads two ways (1,234) follows the `stated` decimal mark, or else the one that
-    the other columns show, or else the one that is `usual` in the file's format.
+    the other columns show, or else the one that is `usual` in the file's format. But `amounts`,
+    such as spend, seldom have three decimals, so that is not assumed of them.
     """
-    numbers = {name: _true_numbers(column) for name, column in table.items()}
-    written = {name: _written(table[name]) for name in table.select_dtypes(exclude="number")}
+    numbers = {name: _true_numbers(column).rename(name) for name, column in columns.items()}
+    texts = {n: c for n, c in columns.items() if not pd.api.types.is_numeric_dtype(c)}
+    written = {name: _written(column) for name, column in texts.items()}
     digits = {name: _digits(text) for name, text in written.items()}
     marks = {name: _possible_marks(written[name], digits[name]) for name in written}
     shown = {possible[0] for possible in marks.values() if len(possible) == 1}
-    currencies: dict[str, str] = {}
     for name, text in digits.items():
         if len(marks[name]) == 1:
             mark = marks[name][0]
-        elif stated or len(shown) == 1:
-            mark = stated or min(shown)
         else:
-            mark = _assume(text, None if shown else usual)
+            mark = stated or _assume(written[name], text, shown, usual, name in amounts)
         plain = text.str.replace(f"[{GROUPING[mark]} ]", "", regex=True).str.replace(",", ".")
         values = plain.astype("double[pyarrow]").astype(float)
         if not text.equals(written[name]):
             values = _from_percent(written[name], values)
-            currencies |= dict.fromkeys(_currency(written[name]), name)
         numbers[name] = numbers[name].fillna(values)
-    for name, column in table.items():
+    for name, column in columns.items():
         refuse(column, np.isinf(numbers[name]), "has '{}'", "Write a plain number such as 1234.5.")
-    if len(currencies) > 1:
-        mixed = listed(f"{name!r} is in {sign}" for sign, name in currencies.items())
-        note("Column %s. Spend and revenue must be in one currency.", mixed)
-    return pd.DataFrame(numbers, table.index)
+    return numbers
 
 
 def looks_numeric(column: pd.Series) -> pd.Series:
@@ -107,12 +104,21 @@ def _possible_marks(written: pd.Series, digits: pd.Series) -> list[Mark]:
     return [mark for mark, fit in fits.items() if fit.all()]
 
 
-def _assume(digits: pd.Series, usual: Mark | None) -> Mark:
-    # 950 beside 1.234 suggests thousands points, whatever is usual.
-    if not usual or (digits.str.fullmatch(r"\d{3}").any() and digits.str.contains(r"\.").any()):
+def _assume(
+    written: pd.Series, digits: pd.Series, shown: set[Mark], usual: Mark | None, is_amount: bool
+) -> Mark:
+    """The decimal mark of a column in which three digits follow every point and comma."""
+    is_money = is_amount and written.str.contains(CURRENCY).any()
+    has_points = digits.str.contains(".", regex=False).any()
+    mark: Mark | None = min(shown) if len(shown) == 1 else None
+    if not shown:
+        # 950 beside 1.234 suggests thousands points, whatever is usual.
+        is_doubtful = has_points and (is_amount or digits.str.fullmatch(r"\d{3}").any())
+        mark = None if is_doubtful else "." if is_money else usual
+    if mark is None or (is_money and digits.str.contains(mark, regex=False).any()):
         remedy = 'Name the decimal mark, with `decimal: "."` or `decimal: ","`.'
-        refuse(digits, digits.str.contains("[.,]"), "has {!r}, which reads two ways,", remedy)
-    return "."
+        refuse(written, digits.str.contains("[.,]"), "has {!r}, which reads two ways,", remedy)
+    return mark or "."
 
 
 def _from_percent(written: pd.Series, values: pd.Series) -> pd.Series:
@@ -121,12 +127,3 @@ def _from_percent(written: pd.Series, values: pd.Series) -> pd.Series:
         remedy = "Write % in all of its cells, or in none."
         refuse(written, ~percent & (values.abs() > 1), "has {!r} among percentages", remedy)
     return values.mask(percent, values / 100)
-
-
-def _currency(written: pd.Series) -> list[str]:
-    """The column's currency sign, if it has one."""
-    priced = written[written.str.contains(CURRENCY)]
-    signs = priced.str.replace(f"^.*?({CURRENCY}).*$", r"\1", regex=True)
-    for first in signs[:1]:
-        refuse(priced, signs != first, "changes currency ({})", "Convert it all to one.")
-    return signs[:1].tolist()

@@ -3,25 +3,35 @@
 import difflib
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 
+from calmmm.data import rows
 from calmmm.data.amounts import DASH, as_numbers, looks_numeric
-from calmmm.data.columns import Columns, Layout, Long, Mark
-from calmmm.data.dataset import EVERY_GEO, NATIONAL, place, refuse
-from calmmm.data.dates import MONTHS, SPANS, as_dates
-from calmmm.data.limits import require_size, require_within
-from calmmm.data.names import as_labels, fold, select
-from calmmm.data.tables import TEXT, Source, describe, open_table
+from calmmm.data.columns import Columns, Layout, Mark
+from calmmm.data.currencies import Sighting, find_currencies, require_one_currency
+from calmmm.data.dataset import EVERY_GEO, NATIONAL, refuse
+from calmmm.data.dates import MONTHS, SPANS, as_dates, marked_by
+from calmmm.data.limits import require_within
+from calmmm.data.names import TEXT, as_labels, fold, locate, select
+from calmmm.data.tables import Source, describe, open_table, require_calculated
+from calmmm.data.totals import find_totals
 from calmmm.errors import InputError, listed, located, note, require_known
 
 File: TypeAlias = Source | Mapping[str, Any]
 """A source, or a mapping with a source as `path` and any keys of `Layout` that differ for it."""
 Files: TypeAlias = File | Sequence[File]
 SOURCES = (str, os.PathLike, pd.DataFrame)
-TOTAL = r"(?i)\b(?:(?:sub)?totals?|totale|totaal|sum|summe|gesamt|average)\b"
+
+
+class Opened(NamedTuple):
+    name: str
+    layout: Layout
+    usual_mark: Mark | None
+    geos: list[str]  # With those that are left out.
+    table: pd.DataFrame
+    columns: list[rows.Column]
 
 
 def list_files(files: Files) -> list[dict[str, Any]]:
@@ -41,113 +51,136 @@ def read_cells(
 ) -> list[pd.DataFrame]:
     """For each file, the columns of `parts` that it has. Geos are spelt as in `geos`.
 
-    Each table's `attrs` hold its file's `name` and `date_marks`.
+    Each table's `attrs` hold its file's `name` and, if it is known, its `date_marks`.
     """
     mappings, opened, seen = list_files(files), [], list(geos)
     for file in mappings:
-        with located(name := describe(source := file.pop("path"))):
-            layout = Layout(**{key: getattr(parts, key) for key in Layout.model_fields} | file)
-            long = [layout.long.names, *layout.long.values] if layout.long else []
-            table = open_table(source, layout, [layout.date, layout.geo or "", *long, *parts.used])
-            usual = table.attrs.get("decimal")
-            if not parts.geo or (mappings[1:] and select(table, [layout.geo or ""]).columns.empty):
-                layout = layout.replace(geo=None)
-            table = by_date_and_geo(table, layout, name, seen)
-            seen += table.index.unique("geo").tolist()
-            if parts.geo and not layout.geo:
-                table = table.rename(index={NATIONAL: EVERY_GEO}, level="geo")
-            if layout.long and not select(table, long[:1]).columns.empty:
-                table = widen(table, layout.long, parts.used)
-            opened.append((table, name, layout, usual))
+        with located(describe(file["path"])):
+            opened.append(_open(file, parts, seen, is_alone=len(mappings) == 1))
+        seen += opened[-1].geos
     with located(describe_all(files)):
-        _require_columns([table for table, *_ in opened], required)
+        _require_columns([column for each in opened for column in each.columns], required)
         require_known("geo", map(fold, parts.without_geos), map(fold, seen))
-    return [_as_values(*file, parts) for file in opened]
+    tables, currencies = [], []
+    for each in opened:
+        with located(each.name):
+            table, sightings = _as_values(each, parts)
+        tables.append(table)
+        currencies += [s for s in sightings if not parts.accepts("currency", s.column)]
+    with located(describe_all(files)):
+        require_one_currency(
+            currencies, lambda name: f"add {parts.how_to_accept('currency', name)}"
+        )
+    return tables
 
 
-def _as_values(
-    table: pd.DataFrame, name: str, layout: Layout, usual: Mark | None, parts: Columns
-) -> pd.DataFrame:
-    with located(name):
-        table = _chosen_geos(select(table, parts.used), parts)
-        _require_single_rows(table.index, layout)
-        words = [c for c in table.columns.intersection(parts.controls) if is_words(table[c])]
-        values = as_numbers(table.drop(columns=words), layout.decimal, usual)
-    # In media a dash is plainly zero. Elsewhere it may have been meant as unknown.
-    for column in values.columns.difference(parts.media):
-        if dashes := table[column][values[column] == 0].astype(TEXT).str.fullmatch(DASH).sum():
-            note("%s: read %d dash(es) in column %r as 0.", name, dashes, column)
-    for column in words:
-        values[column] = as_labels(table[column])
-    values.attrs = {"name": name, "date_marks": layout.date_marks}
-    return values
+def _open(file: dict[str, Any], parts: Columns, geos: list[str], is_alone: bool) -> Opened:
+    source = file.pop("path")
+    name = describe(source)
+    layout = Layout(**{key: getattr(parts, key) for key in Layout.model_fields} | file)
+    if "date_marks" not in file and ("date" in file or not layout.date_marks):
+        layout = layout.replace(date_marks=marked_by(layout.date) or layout.date_marks)
+    long = [layout.long.names, *layout.long.values] if layout.long else []
+    expected = [layout.date, layout.geo or "", *long, *layout.rename, *parts.used]
+    table = open_table(source, layout, expected)
+    usual_mark = table.attrs.get("decimal")
+    # One of several files may be national, and a plan may be wide where the fit's table was long.
+    if not parts.geo or not (is_alone or locate(table.columns, [layout.geo or ""])):
+        layout = layout.replace(geo=None)
+    if not locate(table.columns, long[:1]):
+        layout = layout.replace(long=None)
+    table = by_date_and_geo(table, layout, name, geos)
+    found = table.index.unique("geo").tolist()
+    if parts.geo and not layout.geo:
+        table = table.rename(index={NATIONAL: EVERY_GEO}, level="geo")
+    table = _chosen_geos(table, parts)
+    return Opened(name, layout, usual_mark, found, table, rows.list_columns(table, layout))
 
 
 def by_date_and_geo(
     table: pd.DataFrame, layout: Layout, name: str, geos: Iterable[str] = ()
 ) -> pd.DataFrame:
-    """Without totals rows, and indexed by date and geo."""
+    """Without totals rows, and indexed by date, geo and the number of the row."""
     keys = select(table, named := [layout.date, *filter(None, [layout.geo])])
     require_known("column", [key for key in named if key not in keys], table.columns)
     if table.empty:
         raise InputError("It has no rows below its header. Check the file.")
+    epoch = table.attrs.get("epoch")
     if len(totals := find_totals(table, keys)):
         note("%s: left out the totals in row %s.", name, listed(totals))
         table, keys = table.drop(totals), keys.drop(totals)
     for _, column in keys.items():
+        require_calculated(column)
         refuse(column, column.isna(), "is blank", "Fill it, or remove the row.")
     where = f"column {layout.date!r}, row "
     # An ISO week gives its Monday, which must not be taken for its last day.
     spans = MONTHS if layout.date_marks == "end" else SPANS
-    dates = as_dates(keys[layout.date], layout.date_order, lambda n: f"{where}{n}", spans=spans)
+    dates = as_dates(
+        keys[layout.date], layout.date_order, lambda n: f"{where}{n}", spans=spans, epoch=epoch
+    )
     if layout.geo:
         require_within(geos=keys[layout.geo].nunique())
     labels = as_labels(keys[layout.geo], geos) if layout.geo else [NATIONAL] * len(table)
-    return table.set_axis(pd.MultiIndex.from_arrays([dates, labels], names=["date", "geo"]))
+    index = pd.MultiIndex.from_arrays([dates, labels, table.index], names=[*rows.CELL, "row"])
+    table = table.set_axis(index)
+    table.attrs = {}
+    return table
 
 
-def find_totals(table: pd.DataFrame, keys: pd.DataFrame) -> pd.Index:
-    """The rows that sum up others. `keys` holds the date and then any geo."""
-    dates, *geos = (column.astype(TEXT).fillna("") for _, column in keys.items())
-    totals = dates.str.contains(TOTAL)
-    for names in geos:
-        named = names.str.fullmatch(r"(?:(?:grand |sub)?totals?)", case=False)
-        totals |= named & ~named.all()
-    undated = table[~dates.str.contains("[0-9]")].astype(TEXT)
-    for _, cells in undated.items():
-        totals |= cells.str.contains(TOTAL, na=False).reindex(table.index, fill_value=False)
-    if len(undated) == 1 and not totals.any():
-        # With no label, or one in another language, a total still adds up.
-        numbers = table.astype(TEXT).apply(pd.to_numeric, errors="coerce").astype(float)
-        own = numbers.loc[undated.index[0]]
-        totals[undated.index] = ((own != 0) & np.isclose(2 * own, numbers.sum(), 1e-4, 0)).any()
-    return table.index[totals]
+def _as_values(file: Opened, parts: Columns) -> tuple[pd.DataFrame, list[Sighting]]:
+    places = locate([column.name for column in file.columns], parts.used)
+    columns = {name: file.columns[place] for name, place in places.items()}
+    rows.require_distinct_rows(file.table, file.layout)
+    subtotals = rows.find_subtotals(file.table, file.layout)
+    if subtotals.any():
+        note("%s: did not add in the %d row(s) called Total.", file.name, subtotals.sum())
+    cells = {name: _own_cells(name, each.cells, subtotals, parts) for name, each in columns.items()}
+
+    words = {name for name in cells if name in parts.controls and is_words(cells[name])}
+    figures = {name: column for name, column in cells.items() if name not in words}
+    values = as_numbers(figures, file.layout.decimal, file.usual_mark, parts.summable)
+    currencies = []
+    for name, numbers in values.items():
+        if name in parts.money:
+            paid = cells[name][numbers.abs() > 0]
+            currencies += find_currencies(name, columns[name].header, paid, file.table)
+        # In media a dash is plainly zero. Elsewhere it may have been meant as unknown.
+        zeros = cells[name][numbers == 0].astype(TEXT)
+        if name not in parts.media and (dashes := zeros.str.fullmatch(DASH).sum()):
+            note("%s: read %d dash(es) in column %r as 0.", file.name, dashes, name)
+    values |= {name: as_labels(cells[name]) for name in words}
+
+    long_values = file.layout.long.values if file.layout.long else ()
+    by_name = {name for name, column in columns.items() if column.header in long_values}
+    table = rows.combine_rows(values, by_name, file.layout, parts, file.name)
+    table = table.reindex(file.table.index.droplevel("row").unique().sort_values())
+    table = _with_prices_of_nothing(table, parts, file.name)
+    table.attrs = {"name": file.name, "date_marks": file.layout.date_marks}
+    return table, currencies
 
 
-def widen(table: pd.DataFrame, long: Long, others: Iterable[str]) -> pd.DataFrame:
-    """A column for each name, or with several values each `name_value`, and then the `others`."""
-    own = select(table, named := [long.names, *long.values])
-    require_known("column", [name for name in named if name not in own], table.columns)
-    refuse(own[long.names], own[long.names].isna(), "is blank", "Fill it, or remove the row.")
-    rows, cells = table.index.factorize()
-    require_size(len(cells), own[long.names].nunique() * len(long.values))
-    columns = []
-    for label, group in own.set_axis(rows).groupby(as_labels(own[long.names]).to_numpy()):
-        for row in group.index[group.index.duplicated()][:1]:
-            raise InputError(
-                f"There are duplicate rows for {label!r} {place(*cells[row])}. Keep one or sum "
-                "them, or name the `geo` column if the table has one."
-            )
-        for value in long.values:
-            columns.append(group[value].rename(f"{label}_{value}" if long.values[1:] else label))
-    for name, column in select(table, others).drop(columns=named, errors="ignore").items():
-        by_cell = column.groupby(rows)
-        remedy = f"Give one figure for each date and geo, or list it in `values` by {long.names}."
-        first, differs = by_cell.first().rename(name), by_cell.nunique() > 1
-        refuse(first.set_axis(cells), differs.set_axis(cells), "differs between rows", remedy)
-        columns.append(first)
-    wide = pd.concat([column.reindex(range(len(cells))) for column in columns], axis="columns")
-    return wide.set_axis(cells.set_names(table.index.names))
+def _own_cells(name: str, cells: pd.Series, subtotals: pd.Series, parts: Columns) -> pd.Series:
+    """A used column, without the rows called Total unless they are all that it has."""
+    cells = cells.rename(name)
+    require_calculated(cells)
+    if subtotals.any() and (rest := cells[~subtotals.loc[cells.index]]).notna().any():
+        cells = rest
+    if name == parts.revenue_per_kpi:
+        return cells.mask(cells.isin(["#DIV/0!"]))
+    return cells
+
+
+def _with_prices_of_nothing(table: pd.DataFrame, parts: Columns, file: str) -> pd.DataFrame:
+    """Where nothing was sold there is no price. What media lost there is worth the usual one."""
+    name = parts.revenue_per_kpi
+    if name not in table or parts.kpi not in table:
+        return table
+    undefined = (table[parts.kpi] == 0) & (table[name].fillna(0) == 0)
+    if not undefined.any():
+        return table
+    note("%s: took the geo's mean %r in %d cell(s) with a KPI of 0.", file, name, undefined.sum())
+    usual = table[name].mask(undefined).groupby("geo").transform("mean")
+    return table.assign(**{str(name): table[name].mask(undefined, usual)})
 
 
 def is_words(column: pd.Series) -> bool:
@@ -161,11 +194,11 @@ def is_words(column: pd.Series) -> bool:
     return bool(words.any() and (words | text.str.fullmatch(DASH)).all() and not priced)
 
 
-def _require_columns(tables: list[pd.DataFrame], required: Sequence[str]) -> None:
-    headers = [header for table in tables for header in table.columns]
+def _require_columns(columns: list[rows.Column], required: Sequence[str]) -> None:
+    headers = [column.name for column in columns]
     for name in (name for name in required if fold(name) not in map(fold, headers)):
-        for header, column in (pair for table in tables for pair in table.items()):
-            if fold(name) in map(fold, column.drop_duplicates()[:1000]):
+        for header, _, cells in columns:
+            if fold(name) in map(fold, cells.drop_duplicates()[:1000]):
                 raise InputError(
                     f"{name!r} is not a column, but a value in column {header!r}. For a long table "
                     f"add `long: {{names: {header}, values: COLUMN}}`, naming the numbers' column."
@@ -184,12 +217,3 @@ def _chosen_geos(table: pd.DataFrame, parts: Columns) -> pd.DataFrame:
     if len(unwanted) == geos.nunique():
         raise InputError("`without_geos` leaves none of its rows. Shorten the list.")
     return table[~geos.isin(unwanted)].sort_index()
-
-
-def _require_single_rows(cells: pd.MultiIndex, layout: Layout) -> None:
-    for cell in cells[cells.duplicated()][:1]:
-        remedy = "" if layout.geo else ", or name the `geo` column if the table has one"
-        raise InputError(
-            f"There are duplicate rows {place(*cell)}. Keep one or sum them{remedy}. "
-            "If there is a row for each channel, add `long: {names: COLUMN, values: COLUMN}`."
-        )

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import BeforeValidator, Field
 
 from calmmm.data.limits import require_within
+from calmmm.data.names import fold
 from calmmm.errors import InputError
 from calmmm.validation import Day, Frozen, OneOrMore
 
@@ -15,13 +16,17 @@ WEEKDAYS = get_args(WeekdayName)
 Weekday = Annotated[WeekdayName, BeforeValidator(lambda day: str(day).lower())]
 Mark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+DateMarks = Literal["start", "end"]
+Finding = Literal[
+    "currency", "sparse", "total_geo", "unit_change", "partial_period", "commission", "copies_kpi"
+]
 
 
 class Format(Frozen):
     """What a file may not show by itself."""
 
     sheet: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str | None = None
     decimal: Mark | None = None
     date_order: DateOrder | None = None
 
@@ -31,6 +36,8 @@ class Long(Frozen):
 
     names: str
     values: OneOrMore = Field(min_length=1)
+    groups: dict[str, OneOrMore] = {}
+    """Patterns, such as `*brand*`, of the names to sum into each column. The first match wins."""
 
 
 class Layout(Format):
@@ -38,8 +45,11 @@ class Layout(Format):
 
     date: str
     geo: str | None = None
-    date_marks: Literal["start", "end"] = "start"
+    date_marks: DateMarks | None = None  # Once a table is read, it is known.
     long: Long | None = None
+    sum_rows: bool | None = None
+    """Whether the rows of one date and geo add up. Left out, they do if they are campaigns."""
+    rename: dict[str, str] = {}
 
 
 class Channel(Frozen):
@@ -90,8 +100,10 @@ class Columns(Layout):
     missing_kpi: Literal["skip"] | None = None
     missing_media: Literal["zero"] | None = None
     align_dates: bool = False
-    sum_to: Literal["week", "month"] | None = None
+    sum_to: Literal["week", "month", "period"] | None = None
     week_starts: Weekday | None = None
+    accept: dict[Finding, OneOrMore] = {}
+    """The columns, geos or dates in which what looks like a fault is real."""
 
     def _check(self) -> None:
         require_within(channels=len(self.channels), controls=len(self.controls + self.treatments))
@@ -109,6 +121,26 @@ class Columns(Layout):
         media = [column for c in self.channels.values() for column in {c.spend, c.driver} if column]
         if twice := _repeated([self.kpi, *media, *self.treatments, *self.controls]):
             raise InputError(f"Column {min(twice)!r} is used twice. Give it one part.")
+
+    def accepts(self, finding: Finding, subject: str) -> bool:
+        return fold(subject) in map(fold, self.accept.get(finding, ()))
+
+    @staticmethod
+    def how_to_accept(finding: Finding, subject: str) -> str:
+        return f"`accept: {{{finding}: {subject!r}}}` to the data's keys"
+
+    @property
+    def money(self) -> list[str]:
+        """The columns that must be in one currency."""
+        revenue = self.kpi if self.kpi_type == "revenue" else self.revenue_per_kpi
+        named = [revenue, *(channel.spend for channel in self.channels.values())]
+        return [column for column in named if isinstance(column, str)]
+
+    @property
+    def summable(self) -> list[str]:
+        """The KPI, spend and exposure. Reach is not, since people are reached twice."""
+        named = [c for each in self.channels.values() for c in (each.spend, each.exposure) if c]
+        return [self.kpi, *named]
 
     @property
     def media(self) -> list[str]:

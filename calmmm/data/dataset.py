@@ -2,7 +2,7 @@
 
 import hashlib
 import html
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -30,7 +30,7 @@ class Data:
 
     columns: Columns
     arrays: xr.Dataset
-    period: Period | None = None  # Given for a plan, whose dates may be too few to show it.
+    period: Period
 
     def __post_init__(self) -> None:
         make_read_only(self.arrays)
@@ -76,6 +76,12 @@ class Data:
         return len(self.geos) == 1
 
     @property
+    def geo_sizes(self) -> np.ndarray:
+        """By which national figures are shared out: the population, or else the mean KPI."""
+        kpi = np.abs(self["kpi"]).mean(axis=0, where=~self.unobserved)
+        return self["population"] if self.columns.population else kpi
+
+    @property
     def has_revenue(self) -> bool:
         return self.columns.kpi_type == "revenue" or self.columns.revenue_per_kpi is not None
 
@@ -115,6 +121,22 @@ class Data:
     def media(self, name: str) -> np.ndarray:
         """`exposure` or `frequency`, from the start of any earlier media."""
         return np.concatenate([self[f"earlier_{name}"], self[name]])
+
+    def on_file(self, name: str, periods: np.ndarray) -> np.ndarray:
+        """An array in any periods, outside `kpi_start` and `kpi_end` too. NaN is unknown."""
+        values = self.media(name) if name in ("exposure", "frequency") else self[name]
+        if name == "kpi":
+            values = np.where(self.unobserved, np.nan, values)
+        numbers = np.arange(len(self.dates) - len(values), len(self.dates))
+        if "unmodelled" in self.arrays.dims:
+            further = self.calendar.number(self["unmodelled"])
+            is_new = ~np.isin(further, numbers)
+            values = np.concatenate([values, self[f"unmodelled_{name}"][is_new]])
+            numbers = np.append(numbers, further[is_new])
+        rows = pd.Index(numbers).get_indexer(periods)
+        found = values[rows].astype(float)
+        found[rows < 0] = np.nan
+        return found
 
     def window(self, start: object = None, end: object = None) -> np.ndarray:
         """Which periods are dated from `start` to `end`, inclusive."""
@@ -182,11 +204,15 @@ def place(date: pd.Timestamp, geo: str) -> str:
     return f"on {date:%Y-%m-%d}" + ("" if geo in (NATIONAL, EVERY_GEO) else f" in geo {geo!r}")
 
 
+def whereabouts(label: Hashable) -> str:
+    """Of a cell that is indexed by date and geo, or by row."""
+    return place(*label[:2]) if isinstance(label, tuple) else f"in row {label}"
+
+
 def refuse(column: pd.Series, bad: pd.Series, fault: str, remedy: str) -> None:
     """Name the first bad cell, by date and geo or by row. `fault` may hold `{}` for its value."""
     if bad.any():
-        cell = bad.idxmax()
-        where = place(*cell) if isinstance(cell, tuple) else f"in row {cell}"
+        where = whereabouts(bad.idxmax())
         others = f" (and in {bad.sum() - 1} more rows)" if bad.sum() > 1 else ""
         fault = fault.format(column[bad].iloc[0])
         raise InputError(f"Column {column.name!r} {fault} {where}{others}. {remedy}")

@@ -3,34 +3,48 @@
 import numpy as np
 import pandas as pd
 
-from calmmm.data.calendar import Calendar, Period, period_of, require_period
-from calmmm.data.columns import WEEKDAYS, Columns
+from calmmm.data.calendar import PERIOD_DAYS, SEVERAL_WEEKS, Calendar, Period
+from calmmm.data.columns import Columns
 from calmmm.data.dataset import EVERY_GEO, refuse
 from calmmm.data.limits import require_within
 from calmmm.data.names import with_dummies
-from calmmm.errors import InputError, located, note
+from calmmm.data.periods import own_dates, period_of, require_no_longer_periods
+from calmmm.errors import InputError, note
 
 
-def join(tables: list[pd.DataFrame], parts: Columns, calendar: Calendar | None) -> pd.DataFrame:
-    """A row for each period and geo, with NaN where no file has a value.
-
-    The periods are those of `calendar`, or else of the file with the KPI.
-    """
-    tables = sorted(tables, key=lambda table: parts.kpi not in table)
-    daily = [table for table in tables if parts.sum_to and _usual_step(table) == 1]
-    others = [table for table in tables if all(table is not each for each in daily)]
-    calendar = calendar or _find_calendar(others, parts)
-    placed = [_on_calendar(table, calendar, parts) for table in others]
-    if not daily:
+def join(tables: list[pd.DataFrame], parts: Columns, calendar: Calendar) -> pd.DataFrame:
+    """A row for each period and geo, with NaN where no file has a value."""
+    placed, shorter = [], dict[Period, list[pd.DataFrame]]()
+    for table in tables:
+        require_no_longer_periods(table, calendar, parts)
+        if parts.sum_to and (own := period_of(table)) and _can_sum(own, calendar):
+            shorter.setdefault(own, []).append(table)
+        else:
+            placed.append(_on_calendar(table, calendar, parts))
+    summed = []
+    for period, each in shorter.items():
+        finer = Calendar(period, calendar.first_day)
+        rows = _lay_out([_on_calendar(table, finer, parts) for table in each], finer, parts)
+        summed.append(_sum_rows(with_dummies(rows), finer, calendar, parts))
+    if not summed:
         return _lay_out(placed, calendar, parts)
-    days = _lay_out(daily, Calendar("day", calendar.first_day), parts)
-    summed = _sum_days(with_dummies(days), calendar, parts)
-    first, last = (_dates(summed)[end].date() for end in (0, -1))
-    covered = _numbers(summed, calendar)
-    kept = [table[np.isin(_numbers(table, calendar), covered)] for table in placed]
+    first = max(_dates(table)[0] for table in summed)
+    last = min(_dates(table)[-1] for table in summed)
+    if first > last:
+        raise InputError("The daily and the weekly rows share no period. Check their dates.")
+    start, end = calendar.number(np.array([first.date(), last.date()]))
+    placed = summed + placed
+    kept = [table[np.isin(_numbers(table, calendar), range(start, end + 1))] for table in placed]
     if sum(map(len, kept)) < sum(map(len, placed)):
-        note("Kept only the periods from %s to %s, which the daily rows cover.", first, last)
-    return _lay_out([summed, *kept], calendar, parts)
+        covered = first.date(), last.date()
+        note("Kept only the periods from %s to %s, which the summed rows cover.", *covered)
+    return _lay_out(kept, calendar, parts)
+
+
+def _can_sum(own: Period, calendar: Calendar) -> bool:
+    if own == "week":
+        return calendar.period in SEVERAL_WEEKS
+    return own == "day" and calendar.period != "day"
 
 
 def _dates(table: pd.DataFrame) -> pd.DatetimeIndex:
@@ -41,61 +55,59 @@ def _numbers(table: pd.DataFrame, calendar: Calendar) -> np.ndarray:
     return calendar.number(_dates(table).to_numpy())
 
 
-def _redated(table: pd.DataFrame, dates: np.ndarray) -> pd.DataFrame:
+def _redated(table: pd.DataFrame, dates: np.ndarray | pd.DatetimeIndex) -> pd.DataFrame:
     levels = [pd.DatetimeIndex(dates).as_unit("ns"), table.index.get_level_values("geo")]
     return table.set_axis(pd.MultiIndex.from_arrays(levels, names=table.index.names))
 
 
-def _usual_step(table: pd.DataFrame) -> int:
-    """In days, within a geo. Zero if no geo has two dates."""
-    steps = table.index.to_frame(index=False).groupby("geo")["date"].diff().dt.days
-    return int(min(steps.mode(), default=0))
-
-
-def _find_calendar(tables: list[pd.DataFrame], parts: Columns) -> Calendar:
-    period: Period | None = parts.sum_to
-    if tables and not period:
-        with located(f"column {parts.date!r}"):
-            period = require_period(_usual_step(tables[0]))
-    # Any day will do for the first, so long as it starts a period.
-    weekday = WEEKDAYS.index(parts.week_starts or "monday")
-    if tables and period == "week" and not parts.week_starts:
-        weekday = _dates(tables[0]).day_of_week.to_series().mode()[0]
-        weekday += tables[0].attrs["date_marks"] == "end"
-    return Calendar(period or "day", np.datetime64("2001-01-01") + weekday * (period == "week"))
-
-
 def _on_calendar(table: pd.DataFrame, calendar: Calendar, parts: Columns) -> pd.DataFrame:
     """With its dates checked and, where the config says so, moved."""
+    _require_same_period(table, calendar)
     name, period = table.attrs["name"], calendar.period
-    if (own := period_of(_usual_step(table))) not in (None, period):
-        remedy = f"Add `sum_to: {period if own == 'day' else own}`, or give"
-        raise InputError(
-            f"{name} has a row for each {own}, but the periods are {period}s. "
-            f"{remedy if 'day' in (own, period) else 'Give'} every file the same period."
-        )
     dates = _dates(table).to_numpy().astype("datetime64[D]")
-    if period == "week":
-        starts = dates - 6 * (table.attrs["date_marks"] == "end")
-        shifts = ((starts - calendar.first_day).astype(int) + 3) % 7 - 3
-        for row in np.flatnonzero(shifts)[:1]:
-            day, usual = (pd.Timestamp(date) for date in (dates[row], dates[row] - shifts[row]))
-            if not parts.align_dates:
+    numbers = calendar.number(dates)
+    if period not in ("day", "month"):
+        marks = table.attrs["date_marks"] or parts.date_marks
+        numbers = calendar.number(dates - 3 if marks == "end" else dates + 3)
+        usual = calendar.dates(numbers, marks)
+        moved = usual != _dates(table)
+        for day, right in zip(_dates(table)[moved][:1], usual[moved], strict=False):
+            is_near = abs((day - right).days) <= 3
+            if not (parts.align_dates and is_near):
+                move = f", or add `align_dates: true` to move it to {right:%Y-%m-%d}" * is_near
+                other, which = ("start", "first") if marks == "end" else ("end", "last")
                 raise InputError(
-                    f"{day:%Y-%m-%d} is not a week after the others: in {name} it is a {day:%A}, "
-                    f"but weeks are dated on {usual:%A}s. Correct it, or add `align_dates: true` "
-                    f"to move it to {usual:%Y-%m-%d}. If that file alone dates each week by its "
-                    "last day, give it `date_marks: end`."
+                    f"{day:%Y-%m-%d} is not a {period} after the others: in {name} it is a "
+                    f"{day:%A}, but that {period} is dated {right:%A} {right:%Y-%m-%d}. Correct "
+                    f"it{move}. If that file alone dates each {period} by its {which} day, give it "
+                    f"`date_marks: {other}`."
                 )
-            note("%s: moved %d row(s) to the nearest %s.", name, np.sum(shifts != 0), f"{usual:%A}")
-        dates = starts - shifts + 6 * (parts.date_marks == "end")
-    numbered = _redated(table, calendar.start(calendar.number(dates)))
+            note("%s: moved %d row(s) to the nearest %s.", name, moved.sum(), f"{right:%A}")
+        dates = calendar.dates(numbers, parts.date_marks).to_numpy()
+    numbered = _redated(table, calendar.start(numbers))
     for row in np.flatnonzero(numbered.index.duplicated())[:1]:
         raise InputError(
             f"{_dates(table)[row]:%Y-%m-%d} is not a {period} after the date before it in {name}. "
             "Correct it, or sum the two rows."
         )
     return _redated(table, dates)
+
+
+def _require_same_period(table: pd.DataFrame, calendar: Calendar) -> None:
+    """Longer periods were looked for column by column, as a file may leave out its zeros."""
+    own, period = period_of(table), calendar.period
+    if own is None:
+        return
+    # A few dates cannot show whether months are the calendar's or a retailer's.
+    is_other_month = (own == "month") != (period == "month") and len(own_dates(table)) > 3
+    ratio = PERIOD_DAYS[own] / calendar.days
+    if ratio < 0.8 or (ratio < 1.2 and is_other_month):
+        target = "period" if period in SEVERAL_WEEKS else period
+        remedy = f"Add `sum_to: {target}`, or give" if _can_sum(own, calendar) else "Give"
+        raise InputError(
+            f"{table.attrs['name']} has a row for each {own}, but the periods are {period}s. "
+            f"{remedy} every file the same period."
+        )
 
 
 def _lay_out(tables: list[pd.DataFrame], calendar: Calendar, parts: Columns) -> pd.DataFrame:
@@ -106,57 +118,58 @@ def _lay_out(tables: list[pd.DataFrame], calendar: Calendar, parts: Columns) -> 
     geos = sorted({geo for table in tables for geo in table.index.unique("geo")} - {EVERY_GEO})
     require_within(periods=len(numbers), geos=len(geos))
     require_within(cells=len(numbers) * len(geos) * len(parts.used))
-    if not (parts.missing_kpi or parts.missing_media):
+    if not (parts.missing_kpi or parts.missing_media or calendar.cycle):
         Calendar.of(pd.DatetimeIndex(given), parts.date_marks, calendar.period)
-    dates = given.reindex(numbers).fillna(pd.Series(_label(calendar, numbers, parts), numbers))
+    usual = pd.Series(calendar.dates(numbers, parts.date_marks), numbers)
+    dates = given.reindex(numbers).fillna(usual)
     grid = pd.MultiIndex.from_product([dates, geos or [EVERY_GEO]], names=["date", "geo"])
     columns: dict[str, pd.Series] = {}
-    for table in tables:
+    for table in (table for table in tables if len(table)):
         table = _redated(table, dates[_numbers(table, calendar)].to_numpy())
         if EVERY_GEO in table.index.unique("geo"):
             table = table.droplevel("geo").reindex(grid.get_level_values("date")).set_axis(grid)
         for name, column in table.reindex(grid).items():
             if name in columns:
                 differs = column.notna() & columns[name].notna() & (column != columns[name])
-                refuse(column, differs, "differs between the files", "Keep one, or rename one.")
+                remedy = f"Keep one, or give one file `rename: {{{name}: NEW NAME}}`."
+                refuse(column, differs, "differs between the files", remedy)
                 column = columns[name].where(column.isna(), column)
             columns[name] = column
-    return pd.DataFrame(columns, grid)
+    absent = {name: np.nan for table in tables for name in table if name not in columns}
+    return pd.DataFrame(columns | absent, grid)
 
 
-def _label(calendar: Calendar, numbers: np.ndarray, parts: Columns) -> pd.DatetimeIndex:
-    ends = parts.date_marks == "end"
-    return pd.DatetimeIndex(calendar.start(numbers + ends) - int(ends)).as_unit("ns")
-
-
-def _sum_days(days: pd.DataFrame, calendar: Calendar, parts: Columns) -> pd.DataFrame:
-    """Sums of the KPI and media, and means of the rest. A period with a blank day is blank."""
+def _sum_rows(
+    rows: pd.DataFrame, finer: Calendar, calendar: Calendar, parts: Columns
+) -> pd.DataFrame:
+    """Sums of the KPI and media, and means of the rest. A period with a blank row is blank."""
     for channel in parts.channels.values():
-        if channel.reach in days:
+        if channel.reach in rows:
             raise InputError(
                 f"Column {channel.reach!r} cannot be summed, as the same people are reached on "
                 f"several days. Give it by {calendar.period}, or use impressions as `exposure`."
             )
-    first, last = (_dates(days)[end].date() for end in (0, -1))
-    numbers = _numbers(days, calendar)
+    own = _numbers(rows, finer)
+    first, last = finer.start(own[0]).item(), (finer.start(own[-1] + 1) - 1).item()
+    numbers = _numbers(rows, calendar)
     whole = calendar.overlap(numbers, first, last) == 1
     if not whole.any():
         raise InputError(f"The days from {first} to {last} hold no whole {calendar.period}.")
-    for start, dates in _dates(days)[~whole].groupby(calendar.start(numbers[~whole])).items():
+    for start, dates in _dates(rows)[~whole].groupby(calendar.start(numbers[~whole])).items():
         partial = f"{calendar.period} from {start:%Y-%m-%d}"
-        note("Left out the partial %s, with %d day(s).", partial, dates.nunique())
-    days = _redated(days[whole], _label(calendar, numbers[whole], parts).to_numpy())
-    groups, media = days.groupby(level=["date", "geo"]), days.columns.intersection(parts.media)
+        note("Left out the partial %s, with %d %s(s).", partial, dates.nunique(), finer.period)
+    rows = _redated(rows[whole], calendar.dates(numbers[whole], parts.date_marks))
+    groups, media = rows.groupby(level=["date", "geo"]), rows.columns.intersection(parts.media)
     table = groups.mean()
-    amounts = days.columns.intersection([parts.kpi, *media])
+    amounts = rows.columns.intersection([parts.kpi, *media])
     table[amounts] = groups[amounts].sum(min_count=1)
-    if parts.population in days:
+    if parts.population in rows:
         table[parts.population] = groups[parts.population].median()
-    if parts.kpi in days and (price := parts.revenue_per_kpi) in days:
-        revenue = (days[parts.kpi] * days[price]).groupby(level=["date", "geo"]).sum()
+    if parts.kpi in rows and (price := parts.revenue_per_kpi) in rows:
+        revenue = (rows[parts.kpi] * rows[price]).groupby(level=["date", "geo"]).sum()
         table[price] = (revenue / table[parts.kpi]).where(table[parts.kpi] > 0, table[price])
     gapped = groups.count().lt(groups.size(), axis="index")
-    if parts.missing_media and (count := days[media].isna().sum().sum()):
-        note("Took %d blank daily media value(s) as 0.", count)
+    if parts.missing_media and (count := rows[media].isna().sum().sum()):
+        note("Took %d blank media value(s) as 0 in the rows that were summed.", count)
         gapped[media] = False
     return table.mask(gapped)

@@ -10,6 +10,8 @@ import pandas as pd
 
 from calmmm.errors import InputError, require_known
 
+TEXT = pd.StringDtype("pyarrow")
+TOTAL = r"(?i)\b(?:(?:sub)?totals?|totale|totaal|sum|summe|gesamt|average)\b"
 MOST_CATEGORIES = 30
 
 
@@ -31,12 +33,13 @@ def as_labels(column: pd.Series, known: Iterable[str] = ()) -> pd.Series:
     return column.astype(object).map(labels).astype(object)
 
 
-def select(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """Those of the named columns that the table has, spelt as in `names`."""
-    folded = table.columns.map(fold)
+def locate(headers: Iterable[str], names: Iterable[str]) -> dict[str, int]:
+    """For each of the `names` that is among the headers, its place there."""
+    written = pd.Index(list(headers), object)
+    folded = written.map(fold)
     places: dict[str, int] = {}
     for name in names:
-        exact = table.columns == name
+        exact = written == name
         (found,) = (exact if exact.any() else folded == fold(name)).nonzero()
         if len(found) > 1:
             raise InputError(f"Two columns are called {name!r}. Rename or remove one.")
@@ -45,6 +48,12 @@ def select(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
                 raise InputError(f"{other!r} and {name!r} are the same column. Give it one part.")
         if len(found):
             places[name] = found[0]
+    return places
+
+
+def select(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """Those of the named columns that the table has, spelt as in `names`."""
+    places = locate(table.columns, names)
     return table.iloc[:, list(places.values())].set_axis(list(places), axis="columns")
 
 

@@ -12,15 +12,14 @@ from calmmm.data.dataset import EVERY_GEO, Data
 from calmmm.data.gaps import require_filled
 from calmmm.data.joining import join
 from calmmm.data.names import columns_of, fold, with_dummies
+from calmmm.data.plan_checks import find_doubts, require_believable
 from calmmm.data.reading import arrange
 from calmmm.data.tables import Source, describe
-from calmmm.data.timeline import later_dates, rows_of, usual_price
+from calmmm.data.timeline import later_dates, rows_of
 from calmmm.errors import InputError, located, require_known
 
 # These keys tell of the fit's own files and their faults, which a plan need not share.
 NOT_FOR_PLANS = ("sheet", "encoding", "missing_kpi", "missing_media", "align_dates")
-# A plan whose media costs this many times more or less than usual may have a stale column.
-ODD_PRICE = 1.5
 
 
 def read_plan(source: Files, data: Data) -> Data:
@@ -28,9 +27,8 @@ def read_plan(source: Files, data: Data) -> Data:
 
     A column that the plan lacks, and a blank KPI, come back as NaN.
     """
-    channels = {n: c.replace(national=bool(c.national)) for n, c in data.columns.channels.items()}
     defaults = {key: Columns.model_fields[key].default for key in NOT_FOR_PLANS}
-    parts = data.columns.replace(channels=channels, **defaults)
+    parts = values.with_national_settled(data.columns).replace(**defaults)
     tables = read_cells(source, parts, required=(), geos=[*data.geos, *parts.without_geos])
     with located(describe_all(source)):
         for table in tables:
@@ -41,8 +39,7 @@ def read_plan(source: Files, data: Data) -> Data:
         table = with_dummies(table)
         numbers = table.reindex(columns=parts.used)
         values.check_media(numbers, parts)
-        kpi = np.abs(data["kpi"]).mean(axis=0, where=~data.unobserved)
-        size = np.resize(data["population"] if parts.population else kpi, len(table))
+        size = np.resize(data.geo_sizes, len(table))
         media = values.share_out_national(numbers, parts, pd.Series(size, table.index))
         arrays = arrange(numbers, _controls(table, data), media, parts)
         arrays["population"] = data.arrays["population"]
@@ -79,7 +76,9 @@ def _controls(table: pd.DataFrame, data: Data) -> pd.DataFrame:
     return controls
 
 
-def accept_plan(source: Source | Data, data: Data, usual: bool) -> tuple[Data, list[str]]:
+def accept_plan(
+    source: Source | Data, data: Data, usual: bool, extrapolate: bool
+) -> tuple[Data, list[str]]:
     """A plan that can be predicted, and what a reader of the prediction should know."""
     plan = source if isinstance(source, Data) else read_plan(source, data)
     with located("The plan" if isinstance(source, Data) else describe(source)):
@@ -91,36 +90,13 @@ def accept_plan(source: Source | Data, data: Data, usual: bool) -> tuple[Data, l
                 f"It starts on {plan.dates[0]:%Y-%m-%d}, but the media before that carry over into "
                 f"it. Add the rows from {later_dates(data, 1)[0]:%Y-%m-%d}."
             )
-        _require_exposure_to_follow_spend(plan, data)
+        require_believable(plan, data, extrapolate)
         absent = ", ".join(map(repr, _absent_columns(plan)))
         if absent and not usual:
             remedy = "Add them, or ask for their usual values with `usual=True` or `--usual`."
             raise InputError(f"It lacks {absent}. {remedy}")
-    notes = [f"The plan lacks {absent}, so usual values stand in."] * bool(absent)
-    for index, name in enumerate(data.channels):
-        exposure, spend = plan["exposure"][:, index], plan["spend"][:, index].sum()
-        cost = np.sum(exposure * usual_price(data)[index])
-        if spend > 0 and (spend > ODD_PRICE * cost or cost > ODD_PRICE * spend):
-            notes.append(
-                f"{name} spends {spend:,.0f} on exposure that usually costs {cost:,.0f}. "
-                "The prediction follows the exposure, not the spend."
-            )
-        if exposure.sum(axis=1).max() > data["exposure"][:, index].sum(axis=1).max():
-            notes.append(f"{name} runs higher than it ever has, where its curve is only assumed.")
-    return plan, notes
-
-
-def _require_exposure_to_follow_spend(plan: Data, data: Data) -> None:
-    """A what-if that edits only the spend of a channel with exposure would change nothing."""
-    recorded = rows_of(plan, data)
-    for index, (name, channel) in enumerate(data.columns.channels.items()):
-        spend, exposure = (data[key][recorded, index] for key in ("spend", "exposure"))
-        planned, bought = (plan[key][: len(spend), index] for key in ("spend", "exposure"))
-        if np.allclose(bought, exposure) and abs(planned.sum() - spend.sum()) > 0.001 * spend.sum():
-            raise InputError(
-                f"It changes the spend of {name!r} but not {channel.driver!r}, which is what the "
-                "model follows. Change both, or remove that column and ask for `usual` prices."
-            )
+    notes = [f"The plan lacks {absent}, so usual values stand in."] if absent else []
+    return plan, [*notes, *find_doubts(plan, data)]
 
 
 def _absent_columns(plan: Data) -> list[str]:

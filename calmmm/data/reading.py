@@ -1,6 +1,7 @@
 """Checking a table and arranging it by date and geo."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,12 @@ from calmmm.data.columns import Columns
 from calmmm.data.dataset import EVERY_GEO, Data
 from calmmm.data.joining import join
 from calmmm.data.names import columns_of, with_dummies
+from calmmm.data.periods import find_calendar, find_date_marks
 from calmmm.errors import InputError, located, require_known
 
 
 def read_data(source: Files, **columns: Any) -> Data:
-    """Read a CSV, TSV, xlsx or Parquet file or a DataFrame, or a list of them to be joined.
+    """Read a text file, a workbook, a Parquet file or a DataFrame, or a list of them to be joined.
 
     The keywords are the fields of `Columns`: which column plays which part, and how to read them.
     """
@@ -29,8 +31,13 @@ def read_data(source: Files, **columns: Any) -> Data:
             if EVERY_GEO in table.index.unique("geo"):
                 raise InputError(f"The file with the KPI has no column {parts.geo!r}. Add it.")
         gaps.require_enough_dates(len({d for table in tables for d in table.index.unique("date")}))
-        table = join(tables, parts, None).loc[: parts.kpi_end and pd.Timestamp(parts.kpi_end)]
-        return Data(parts, _read_values(gaps.without_empty_ends(table), parts))
+        tables.sort(key=lambda table: parts.kpi not in table)
+        parts = parts.replace(date_marks=find_date_marks(tables, parts))
+        calendar = find_calendar(tables, parts)
+        whole = join(tables, parts, calendar)
+        table = gaps.without_empty_ends(whole.loc[: parts.kpi_end and pd.Timestamp(parts.kpi_end)])
+        data = Data(parts, _read_values(table, parts), calendar.period)
+        return _with_unmodelled(data, whole)
 
 
 def read_block(block: dict[str, Any], folder: Path) -> Data:
@@ -68,6 +75,21 @@ def _read_values(table: pd.DataFrame, parts: Columns) -> xr.Dataset:
     if not observed.all():
         arrays["unobserved"] = ("date", "geo"), ~observed.to_numpy().reshape(arrays["kpi"].shape)
     return arrays.assign_coords(category=np.array(categories, str))
+
+
+def _with_unmodelled(data: Data, whole: pd.DataFrame) -> Data:
+    """With the rows before `kpi_start` and after `kpi_end`, on which a lift test may have run."""
+    parts = values.with_national_settled(data.columns).replace(without_geos=())
+    rows = whole[~whole.index.get_level_values("date").isin(data.dates)]
+    if rows.isna().all(axis=None):
+        return data
+    size = pd.Series(np.resize(data.geo_sizes, len(rows)), rows.index)
+    media = values.share_out_national(rows[parts.media], parts, size)
+    media = media.fillna(0.0) if parts.missing_media else media
+    arrays = arrange(rows, rows[[]], media.where(media >= 0), parts)
+    names = ["spend", "exposure", "frequency", "kpi", "revenue_per_kpi"]
+    renamed = {"date": "unmodelled"} | {name: f"unmodelled_{name}" for name in names}
+    return replace(data, arrays=data.arrays.assign(arrays[names].rename(renamed)))
 
 
 def _choose_controls(numbers: pd.DataFrame, parts: Columns) -> tuple[list[str], list[str]]:

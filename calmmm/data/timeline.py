@@ -21,7 +21,7 @@ def later_dates(data: Data, count: int) -> pd.DatetimeIndex:
     """The dates of the periods after the table, in its own manner of dating them."""
     last, steps = data.dates[-1], np.arange(1, count + 1)
     if data.calendar.period != "month":
-        return last + pd.to_timedelta(steps * data.calendar.days, "D")
+        return data.calendar.dates(len(data.dates) - 1 + steps, data.columns.date_marks)
     month = pd.offsets.MonthEnd() if data.dates.is_month_end.all() else pd.DateOffset(months=1)
     return pd.DatetimeIndex([last + int(step) * month for step in steps], dtype=data.dates.dtype)
 

@@ -1,10 +1,10 @@
 """Checks that a table's numbers make sense. Columns are indexed by date and geo."""
 
-import numpy as np
 import pandas as pd
 
 from calmmm.data.columns import Columns
 from calmmm.data.dataset import refuse
+from calmmm.data.totals import require_no_total_geo
 from calmmm.errors import InputError, note
 
 
@@ -38,11 +38,7 @@ def check_modelled(numbers: pd.DataFrame, parts: Columns) -> None:
             raise InputError(f"Column {name!r} never changes in geo {varies.idxmin()!r}. {remedy}")
         if name != parts.kpi and abs(numbers[name].corr(numbers[parts.kpi])) > 1 - 1e-9:
             raise InputError(f"Column {name!r} is a copy of the KPI. Remove it from the model.")
-    by_geo = numbers[parts.kpi].unstack("geo")
-    largest = by_geo.sum().idxmax()
-    if by_geo.shape[1] > 2 and np.allclose(2 * by_geo[largest], by_geo.sum(axis=1), rtol=1e-3):
-        fault = f"Geo {largest!r} is the sum of the others, and would count everything twice."
-        raise InputError(f"{fault} List it in `without_geos`.")
+    require_no_total_geo(numbers[parts.kpi], parts)
     if isinstance(parts.revenue_per_kpi, str):
         revenue = numbers[parts.revenue_per_kpi]
         refuse(revenue, revenue <= 0, "is {:g}", "Give what one unit of the KPI was worth then.")
@@ -51,6 +47,12 @@ def check_modelled(numbers: pd.DataFrame, parts: Columns) -> None:
         refuse(population, population <= 0, "is {:g}", "A population must be above zero.")
         changed = population != population.groupby("geo").transform("first")
         refuse(population, changed, "changes", "Give each geo one figure, such as its mean.")
+
+
+def with_national_settled(parts: Columns) -> Columns:
+    """For further rows of a table that was read already, and so asked about such channels."""
+    channels = {name: c.replace(national=bool(c.national)) for name, c in parts.channels.items()}
+    return parts.replace(channels=channels)
 
 
 def share_out_national(media: pd.DataFrame, parts: Columns, size: pd.Series) -> pd.DataFrame:

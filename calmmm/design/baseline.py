@@ -10,7 +10,8 @@ from calmmm.errors import InputError
 from calmmm.priors import Prior
 
 LEVEL_SD = 5.0
-YEARLY_HARMONICS = {"day": 10, "week": 8, "month": 5}
+YEARLY_HARMONICS = {"day": 10, "week": 8, "fortnight": 8}
+MONTHLY_HARMONICS = 5  # For periods of a month or so.
 
 
 class BaselineArrays(NamedTuple):
@@ -102,7 +103,8 @@ def cycles(case: Case, length: int) -> dict[str, np.ndarray]:
     learned, harmonics = case.preset.baseline == "trend", case.spec.seasonality
     if harmonics is None:
         has_a_year = len(case.data.dates) * calendar.days >= 364
-        harmonics = YEARLY_HARMONICS[calendar.period] * (learned and has_a_year)
+        usual = YEARLY_HARMONICS.get(calendar.period, MONTHLY_HARMONICS)
+        harmonics = usual if learned and has_a_year else 0
     found = {"season": _waves(middays / 365.25, harmonics)} if harmonics else {}
     if learned and calendar.period == "day":
         found["weekday"] = _waves(middays / 7, 3)

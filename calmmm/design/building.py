@@ -13,13 +13,19 @@ from calmmm.design.baseline import find_baseline
 from calmmm.design.calibration import line_up
 from calmmm.design.case import Case
 from calmmm.design.curves import ChannelDesign
+from calmmm.design.lift_checks import require_sound
 from calmmm.design.lift_tests import LiftTest
 from calmmm.design.regressors import find_regressors
+from calmmm.design.settings import (
+    require_known_names,
+    require_settings_to_count,
+    with_channels_named,
+)
 from calmmm.design.strengths import find_strength
 from calmmm.design.terms import record_terms
 from calmmm.design.variation import find_variation
-from calmmm.errors import InputError, located, require_known
-from calmmm.spec import EVERY_CHANNEL, SETTINGS, STRENGTHS, ModelSpec
+from calmmm.errors import InputError, located
+from calmmm.spec import ModelSpec
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,10 +37,12 @@ class Design(Case):
 
 
 def build_design(data: Data, spec: ModelSpec) -> Design:
-    _require_known_names(data, spec)
+    spec = with_channels_named(spec, data)
+    require_known_names(spec, data)
     case = Case(data, spec)
     scales, channels = case.scales, [ChannelDesign(case, name) for name in data.channels]
     curves, tests = tuple(channel.curve for channel in channels), _place_tests(case)
+    require_settings_to_count(spec, dict(zip(data.channels, curves, strict=True)), case.lags)
     strengths = [find_strength(case, channel, tests) for channel in range(len(curves))]
     regressors = find_regressors(case, tests)
     baseline, assumptions, deviations = find_baseline(case)
@@ -78,31 +86,20 @@ def build_design(data: Data, spec: ModelSpec) -> Design:
     return Design(data, spec, structure, arrays, assumptions, terms)
 
 
-def _require_known_names(data: Data, spec: ModelSpec) -> None:
-    for quantity in (*STRENGTHS, "half_life", "half_saturation", "first_cost"):
-        with located(f"{quantity}_priors"):
-            require_known("channel", spec.priors_on(quantity), data.channels)
-    for field in SETTINGS:
-        with located(field):
-            require_known("channel", getattr(spec, field), [*data.channels, EVERY_CHANNEL])
-    with located("effect_priors"):
-        variables = [*data.variables, *spec.events]
-        require_known("control, treatment or event", spec.effect_priors, variables)
-
-
 def _place_tests(case: Case) -> list[LiftTest]:
     tests: list[LiftTest] = []
+    labels = {"name": None, "confirmed": False}
     for number, experiment in enumerate(case.spec.experiments, 1):
         name = experiment.name or f"test {number}"
         with located(f"Experiment {number} ({name!r})"):
             for earlier in tests:
-                if earlier.experiment.replace(name=None) == experiment.replace(name=None):
+                if earlier.experiment.replace(**labels) == experiment.replace(**labels):
                     raise InputError(
                         f"It repeats {earlier.name!r}, and would count twice. Keep one."
                     )
                 if earlier.name == name:
                     raise InputError("An earlier test has this name. Give each its own.")
-            tests.append(
-                LiftTest(name, experiment, case.data, case.lags, case.spec.experiment_drift)
-            )
+            test = LiftTest(name, experiment, case.data, case.lags, case.spec.experiment_drift)
+            require_sound(test)
+        tests.append(test)
     return tests

@@ -14,6 +14,8 @@ from calmmm.spec import Cells, ModelSpec
 
 # The fastest wave of a channel's effectiveness takes this long from crest to trough.
 DRIFT_DAYS = 183
+HALF_LIVES = 4  # After so many, 6% of an effect is left.
+LENGTH = "weeks in the period"
 
 
 class Scales(NamedTuple):
@@ -69,9 +71,16 @@ class Case:
 
     @cached_property
     def lags(self) -> int:
-        """The number of periods in which media has an effect, its own included."""
-        stated, data = self.spec.max_carryover_days, self.data
-        days = self.preset.max_lag * self.step_days if stated is None else stated
+        """The number of periods in which any media has an effect, its own included."""
+        return max(map(self.lags_of, self.data.channels))
+
+    def lags_of(self, channel: str) -> int:
+        """Unless the spec limits them, there are enough for a stated half-life to play out."""
+        days, data = self.spec.max_carryover_days, self.data
+        if days is None:
+            half_life = self.spec.half_life_priors.get(channel)
+            needed = HALF_LIVES * float(half_life.quantile(0.75)) if half_life else 0
+            days = max(self.preset.max_lag * self.step_days, needed)
         return min(round(days / data.calendar.days) + 1, len(data.media("exposure")))
 
     @property
@@ -85,8 +94,14 @@ class Case:
 
     @property
     def events(self) -> dict[str, np.ndarray]:
-        """For each, the part of each period that its days fill."""
-        return {name: self._days(name, days) for name, days in self.spec.events.items()}
+        """For each, the part of each period that its days fill. An uneven length is one too."""
+        events = {name: self._days(name, days) for name, days in self.spec.events.items()}
+        calendar = self.data.calendar
+        weeks = calendar.lengths(np.arange(len(self.data.dates))) / 7
+        if calendar.cycle and np.ptp(weeks):
+            # A fifth week brings more of both sales and spend, which must not pass for an effect.
+            events[LENGTH] = np.outer(weeks, np.ones(len(self.data.geos)))
+        return events
 
     @cached_property
     def scales(self) -> Scales:

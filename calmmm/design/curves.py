@@ -39,6 +39,7 @@ class Curve:
     drifts: bool
     tied_to_strength: bool
     """Whether the sampled half saturation is for each unit of the channel's strength."""
+    lags: int | None = None  # Its own, where another channel's carryover is longer.
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -60,7 +61,8 @@ class ChannelDesign:
         spec, name, calendar = self.case.spec, self.name, self.case.data.calendar
         carryover = spec.setting("carryover", name) or self.case.preset.carryover
         week = max(round(7 / calendar.days), 1)
-        too_coarse = calendar.period == "month" or self.case.lags <= week + 1
+        lags = self.case.lags_of(name)
+        too_coarse = calendar.days > 7 or lags <= week + 1
         if carryover == "late_geometric" and too_coarse:
             carryover = "geometric"
         saturation = spec.setting("saturation", name) or "hill"
@@ -74,6 +76,7 @@ class ChannelDesign:
             week=week,
             drifts=bool(spec.setting("time_varying", name)),
             tied_to_strength=name in spec.first_cost_priors,
+            lags=lags if lags < self.case.lags else None,
         )
 
     def assumptions(self) -> list[Assumption]:
@@ -92,6 +95,12 @@ class ChannelDesign:
         curve, spec = self.curve, self.case.spec
         if self.name in spec.half_life_priors and "geometric" not in curve.carryover:
             raise InputError("A half-life needs geometric carryover. Remove one or the other.")
+        half_life, most = spec.half_life_priors.get(self.name), spec.max_carryover_days
+        if half_life and most is not None and most < 2 * half_life.quantile(0.5):
+            raise InputError(
+                f"A half-life of {half_life.quantile(0.5):.0f} days would be cut off at "
+                f"{most:g}. Raise `max_carryover_days`, or leave it out."
+            )
         if self.name in spec.half_saturation_priors and curve.saturation == "none":
             raise InputError("It has a prior on half saturation but no saturation. Remove one.")
         if curve.tied_to_strength and (

@@ -10,12 +10,9 @@ from calmmm.data.dataset import Data
 from calmmm.data.names import split_names
 from calmmm.data.timeline import ratio, usual_price
 from calmmm.design.contrasts import Contrast
-from calmmm.errors import InputError
 from calmmm.experiments import Experiment
 
-# Reported spend is rounded, so a heavy-up may pass the recorded spend by this fraction.
-SPEND_ROUNDING = 0.005
-# A test on dates that the table lacks is at least this old: the spend around it is unknown.
+# A test outside the fitted dates is at least this old.
 LEAST_AGE_IN_YEARS = 0.25
 
 
@@ -23,8 +20,8 @@ LEAST_AGE_IN_YEARS = 0.25
 class LiftTest:
     """An experiment on a table's cells.
 
-    Arrays run over `periods` and, after that, the tested channels and all geos. Where the test
-    runs past either end of the table, the table's averages stand in for the missing periods.
+    Arrays run over `periods` and, after that, the tested channels and all geos. Where the user's
+    file lacks a period, the table's averages stand in for it.
     """
 
     name: str
@@ -32,24 +29,6 @@ class LiftTest:
     data: Data
     lags: int
     drift: float
-
-    def __post_init__(self) -> None:
-        if self.data.is_national and self.experiment.geos and not self.experiment.share:
-            raise InputError("The table is national: give `share`, the treated part of the market.")
-        if not self.data.is_national and self.experiment.share and not self.experiment.geos:
-            raise InputError("The table has geos: name the treated ones in `geos`.")
-        if not (self._treated * self._spend_pattern).any():
-            raise InputError(
-                "The table has no spend on this channel in the test's geos and dates. Correct "
-                "those or, for a go-dark test, give withheld spend as a negative `spend_change`."
-            )
-        excess = (self._change > self._recorded("spend") * (1 + SPEND_ROUNDING)).any(axis=(1, 2))
-        if (excess & self._known).any():
-            recorded = (self._treated * self._spend_pattern).sum()
-            raise InputError(
-                f"The heavy-up of {self.spend_change:,.2f} is larger than the {recorded:,.2f} "
-                "recorded in its geos and dates. Recorded spend must include the extra spend."
-            )
 
     @cached_property
     def channels(self) -> list[int]:
@@ -62,7 +41,7 @@ class LiftTest:
         number = self.data.calendar.number
         first, last = number(self.experiment.start), number(self.experiment.last_day)
         earliest = first - self.lags + 1
-        if first >= 0:
+        if first >= -self.data.earlier_periods:
             earliest = max(earliest, -self.data.earlier_periods)
         return np.arange(earliest, last + 1)
 
@@ -81,11 +60,25 @@ class LiftTest:
         return abs(self._as_roi(upper) - self._as_roi(lower)) / errors
 
     @property
+    def worth(self) -> float:
+        """The outcome that one unit of the KPI was worth while it was counted."""
+        cells = self.counted(self.periods)
+        weights = cells * (abs(self._filled("kpi")) + 1e-9)
+        return float(np.average(self._filled("revenue_per_kpi"), weights=weights))
+
+    @property
+    def outcome_at_stake(self) -> float:
+        """All that was counted, or what is usual there if that is more, as after going dark."""
+        cells, usual = self.counted(self.periods), np.abs(self.data["kpi"]).mean(axis=0)
+        kpi = max(np.sum(cells * abs(self._filled("kpi"))), np.sum(cells * usual))
+        return self._share * self.worth * kpi
+
+    @property
     def age(self) -> float:
         """Years between the test and the table, weighted by the part of the test outside it."""
-        outside = np.average(~self._known, weights=self._running)
+        outside = np.average(~self._modelled, weights=self.running)
         gaps = np.maximum(-self.periods, self.periods - len(self.data.dates) + 1).clip(min=0)
-        years = np.average(gaps, weights=self._running) * self.data.calendar.days / 365.25
+        years = np.average(gaps, weights=self.running) * self.data.calendar.days / 365.25
         return float(max(years, outside * LEAST_AGE_IN_YEARS))
 
     @property
@@ -97,7 +90,7 @@ class LiftTest:
     @cached_property
     def contrasts(self) -> list[Contrast]:
         """One for each tested channel. Their sum is the model's value of the test's ROI."""
-        # A test fills only part of a cell in a national table, and in a period that it leaves
+        # A test fills only part of a cell if it treats a share, and in a period that it leaves
         # early. The change is concentrated in that part, and only that part is counted.
         part = (self._share * self._counted_until)[:, None, None]
         recorded = self._recorded("exposure")
@@ -105,10 +98,10 @@ class LiftTest:
         if self.experiment.spend_change is None:
             tested = recorded
         else:
-            usual = recorded - change * part * self._known[:, None, None]
+            usual = recorded - change * part * self.spend_on_file[:, None, None]
             tested = np.maximum(usual + change, 0)
         untested = np.maximum(tested - change, 0)
-        weight = part[:, 0] * self._treated * self._filled(self.data["revenue_per_kpi"])
+        weight = part[:, 0] * self._treated * self._filled("revenue_per_kpi")
         plans = np.moveaxis(np.stack([tested, untested, self._frequency]), 2, 0)
         return [
             Contrast(channel, self.periods, weight / self.spend_change, *own)
@@ -119,15 +112,15 @@ class LiftTest:
         """What the test added to the table's spend, by date, channel and geo."""
         departure = np.zeros_like(self.data["spend"])
         if self.experiment.spend_change is not None:
-            cells = np.ix_(self.periods[self._known], np.array(self.channels))
-            departure[cells] = self._change[self._known]
+            cells = np.ix_(self.periods[self._modelled], np.array(self.channels))
+            departure[cells] = self._change[self._modelled]
         return departure
 
     def measured_cells(self) -> np.ndarray:
         """The part of each of the table's cells whose sales produced the result."""
-        return self._counted(np.arange(len(self.data.dates))) * self.experiment.uses_table_sales
+        return self.counted(np.arange(len(self.data.dates))) * self.experiment.uses_table_sales
 
-    def _counted(self, periods: np.ndarray) -> np.ndarray:
+    def counted(self, periods: np.ndarray) -> np.ndarray:
         """By period and geo: the part in which the outcome was counted."""
         days = self.data.calendar.overlap(periods, self.experiment.start, self.experiment.last_day)
         return np.outer(days, self._treated)
@@ -135,17 +128,14 @@ class LiftTest:
     def _as_roi(self, result: float) -> float:
         if self.experiment.roi is not None:
             return result
-        cells = self._counted(self.periods)
-        kpi, prices = cells * self._filled(self.data["kpi"]), self.data["revenue_per_kpi"]
-        worth = np.average(self._filled(prices), weights=abs(kpi) + 1e-9 * cells)
         if self.experiment.cost_per_kpi is not None:
-            return float(worth / result)
+            return self.worth / result
         if self.experiment.lift_percent is not None:
             # The percentage is of the KPI without the test, and the table holds the KPI with it.
             fraction = self._share * result / 100
-            included = np.average(self._known, weights=cells.sum(axis=1))
-            result = kpi.sum() * fraction / (1 + included * fraction)
-        return float(worth * result / self.spend_change)
+            kpi = np.sum(self.counted(self.periods) * self._filled("kpi"))
+            result = kpi * fraction / (1 + fraction)
+        return float(self.worth * result / self.spend_change)
 
     @cached_property
     def _treated(self) -> np.ndarray:
@@ -154,14 +144,19 @@ class LiftTest:
 
     @property
     def _share(self) -> float:
-        return (self.experiment.share or 1.0) if self.data.is_national else 1.0
+        return self.experiment.share or 1.0
 
     @property
-    def _known(self) -> np.ndarray:
+    def _modelled(self) -> np.ndarray:
         return (self.periods >= 0) & (self.periods < len(self.data.dates))
 
     @property
-    def _running(self) -> np.ndarray:
+    def spend_on_file(self) -> np.ndarray:
+        spend = self.data.on_file("spend", self.periods)[:, self.channels]
+        return ~np.isnan(spend[..., self._treated > 0]).any(axis=(1, 2))
+
+    @property
+    def running(self) -> np.ndarray:
         return self.data.calendar.overlap(self.periods, self.experiment.start, self.experiment.end)
 
     @property
@@ -169,52 +164,54 @@ class LiftTest:
         opening = self.data.calendar.start(self.periods[0]).item()
         return self.data.calendar.overlap(self.periods, opening, self.experiment.last_day)
 
-    def _filled(self, values: np.ndarray) -> np.ndarray:
-        """An array that ends on the table's last date, over `periods`."""
-        rows = self.periods + len(values) - len(self.data.dates)
-        held = (rows >= 0) & (rows < len(values))
-        filled = np.repeat(values.mean(axis=0, keepdims=True), len(rows), axis=0)
-        filled[held] = values[rows[held]]
-        return filled
+    def _filled(self, name: str) -> np.ndarray:
+        """One of the table's arrays, over `periods`."""
+        values = self.data.on_file(name, self.periods)
+        return np.where(np.isnan(values), self.data[name].mean(axis=0), values)
 
     def _recorded(self, name: str) -> np.ndarray:
-        values = self.data[name] if name == "spend" else self.data.media(name)
-        return self._filled(values[:, self.channels])
+        return self._filled(name)[:, self.channels]
 
     @property
-    def _is_go_dark(self) -> bool:
+    def is_go_dark(self) -> bool:
         return (self.experiment.spend_change or 0) < 0
 
     @property
-    def _spend_pattern(self) -> np.ndarray:
-        """How a change in spend is shared out, in any geo that is treated."""
-        if not self._is_go_dark:
-            return self._running[:, None, None] * self._recorded("spend")
-        days = self._running * self.data.calendar.lengths(self.periods)
+    def spend_pattern(self) -> np.ndarray:
+        """How a change in spend is shared out."""
+        if not self.is_go_dark:
+            return self.running[:, None, None] * self._recorded("spend") * self._treated
+        days = self.running * self.data.calendar.lengths(self.periods)
         spend = self.data["spend"][:, self.channels]
-        before_and_after = np.delete(spend, self.periods[self._known & (days > 0)], axis=0)
+        before_and_after = np.delete(spend, self.periods[self._modelled & (days > 0)], axis=0)
         usual = before_and_after if (before_and_after * self._treated).any() else spend
-        return days[:, None, None] * usual.sum(axis=0)
+        return days[:, None, None] * usual.sum(axis=0) * self._treated
 
     @cached_property
     def _change(self) -> np.ndarray:
         """Recorded spend, less what would have been spent without the test."""
-        pattern = self._treated * self._spend_pattern
+        pattern = self.spend_pattern
         if self.experiment.spend_change is None:
             return self._share * pattern
-        return self.experiment.spend_change * pattern / pattern.sum()
+        change = self.experiment.spend_change * pattern / pattern.sum()
+        unknown = pattern * ~self.spend_on_file[:, None, None]
+        if unknown.any():
+            # What the recorded periods cannot hold was spent in the others.
+            excess = (change - pattern).clip(min=0) * (unknown == 0)
+            change += excess.sum() * unknown / unknown.sum() - excess
+        return change
 
     @property
     def _exposure_per_spend(self) -> np.ndarray:
         """What the money bought in each cell or, for withheld money, what it usually buys."""
         usual = 1 / usual_price(self.data, slice(None))[self.channels]
         exposure, spend = self._recorded("exposure"), self._recorded("spend")
-        return usual if self._is_go_dark else np.where(spend > 0, ratio(exposure, spend, 0), usual)
+        return usual if self.is_go_dark else np.where(spend > 0, ratio(exposure, spend, 0), usual)
 
     @property
     def _frequency(self) -> np.ndarray:
         """As recorded, or as usual where the channel was dark or the table is silent."""
         reach, frequency = (self.data[name][:, self.channels] for name in ("exposure", "frequency"))
         usual = np.average(frequency, axis=(0, 2), weights=reach)[:, None]
-        recorded = (self._recorded("exposure") > 0) & self._known[:, None, None]
+        recorded = (self._recorded("exposure") > 0) & self.spend_on_file[:, None, None]
         return np.where(recorded, self._recorded("frequency"), usual)

@@ -9,12 +9,12 @@ from scipy import fft, linalg
 
 from calmmm.batches import Batch, average, gather
 from calmmm.data.dataset import Data
-from calmmm.data.timeline import last_year
 from calmmm.design.baseline import cycles
 from calmmm.design.case import Case
 from calmmm.design.regressors import OFFSET
 from calmmm.draws import SAMPLE, AnySample, Sample
 from calmmm.evaluation.predictor import LEVELS, Predictor
+from calmmm.evaluation.stand_ins import usual_values
 from calmmm.model.baseline import shared_spectrum
 from calmmm.model.likelihood import noise_spectrum, roughness
 
@@ -39,15 +39,17 @@ def with_forecast(sample: AnySample, table: Data) -> AnySample:
     for name, waves in cycles(sample, length).items():
         series[name] = flat[name] @ linalg.pinv(waves[:known]).T @ waves.T
     series["trend"] = _level(flat)
+    terms = moved.terms.assign(regressors=_regressors(sample, table))
     if length > known:
         ahead = gather(sample, partial(_forecast_level, Predictor(sample), length - known))
         series["trend"] = np.hstack([series["trend"], ahead.reshape(sample.count, -1)])
-        # Whatever is unknown ahead behaves as it did in the last year, from a random date on.
-        recent = np.arange(known)[last_year(sample.data)]
-        starts = np.random.default_rng(0).integers(len(recent), size=(len(flat["number"]), 1))
-        series["stand_in"] = recent[(starts + np.arange(length)) % len(recent)]
+        # Whatever is unknown ahead is as usual, and strays as it did from a random date on.
+        usual, misses = usual_values(sample.terms["regressors"].to_numpy(), sample.data, length)
+        terms["usual"] = ("date", "regressor", "geo"), usual
+        terms["misses"] = ("recent", "regressor", "geo"), misses
+        starts = np.random.default_rng(0).integers(len(misses), size=(sample.count, 1))
+        series["stand_in"] = (starts + np.arange(length)) % len(misses)
     dated = {name: ([*SAMPLE, "date"], sample.by_chain(array)) for name, array in series.items()}
-    terms = moved.terms.assign(regressors=_regressors(sample, table))
     return replace(moved, terms=terms, draws=moved.draws.assign(dated))
 
 

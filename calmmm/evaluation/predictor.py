@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import xarray as xr
 from scipy import fft, stats
 
 from calmmm.batches import Batch
 from calmmm.design.arrays import recorded_plan
+from calmmm.design.lift_tests import LiftTest
 from calmmm.draws import AnySample, Sample
+from calmmm.evaluation.hidden import given_seen
 from calmmm.evaluation.kernels import Kernels
 from calmmm.model.likelihood import noise_spectrum
 
@@ -35,7 +38,9 @@ class Predictor:
     def linear(self, batch: Batch, media: np.ndarray | None = None) -> np.ndarray:
         regressors = self.sample.terms["regressors"].to_numpy()
         if "stand_in" in batch:
-            regressors = np.where(np.isnan(regressors), regressors[batch["stand_in"]], regressors)
+            usual, misses = (self.sample.terms[n].to_numpy() for n in ("usual", "misses"))
+            stand_ins = usual + misses[batch["stand_in"]]
+            regressors = np.where(np.isnan(regressors), stand_ins, regressors)
         return (
             batch["intercept"][:, None]
             + self.shared(batch, CYCLES + LEVELS)
@@ -55,8 +60,12 @@ class Predictor:
         return standard * batch["noise"][:, None]
 
     def residual(self, batch: Batch) -> np.ndarray:
-        """The noise as it was, with a draw of it in the cells that the fit did not see."""
-        return np.where(self.sample.seen, self.observed - self.linear(batch), self.noise(batch))
+        """The noise as it was, and in hidden cells a draw of it given the others."""
+        noise, seen = self.observed - self.linear(batch), self.sample.seen
+        if seen.all():
+            return noise
+        kept = self.scalars(batch).get("autocorrelation", np.zeros((len(noise), 1)))
+        return given_seen(noise, self.noise(batch), seen, kept)
 
     def simulate(self, batch: Batch) -> np.ndarray:
         """The KPI itself, noise included."""
@@ -100,4 +109,13 @@ def in_kpi_units(sample: AnySample) -> AnySample:
         return sample
     bare = data.with_values(revenue_per_kpi=np.ones_like(data["kpi"]))
     bare = replace(bare, columns=data.columns.replace(revenue_per_kpi=None))
-    return replace(sample, data=bare, draws=sample.draws.drop_vars("incremental_outcome"))
+    # Tests and biases are kept as ROI, each at the prices of its own cells.
+    tests = [LiftTest("", each, data, sample.lags, 0) for each in sample.spec.experiments]
+    worth = xr.DataArray([test.worth for test in tests], dims="experiment")
+    spend, price = data.arrays["spend"].sum("date"), data.arrays["revenue_per_kpi"].mean("date")
+    bias_unit = (spend / price).sum("geo") / spend.sum("geo")
+    results = {name: sample.terms[name] / worth for name in ("roi", "se", "se_used")}
+    terms = sample.terms.assign(results | {"bias_unit": bias_unit})
+    draws = sample.draws.drop_vars("incremental_outcome")
+    draws = draws.assign(test_roi=draws["test_roi"] / worth)
+    return replace(sample, data=bare, terms=terms, draws=draws)

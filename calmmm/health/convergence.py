@@ -10,23 +10,23 @@ from calmmm.draws import Sample
 from calmmm.health.verdict import Check, judge
 
 ROI_R_HAT, PARAMETER_R_HAT, LEAST_ESS, DIVERGENT_SHARE = 1.01, 1.05, 400, 0.01
-MORE_DRAWS = (
-    "Raise `draws`, or leave it out so that sampling runs until it converges. If that fails, "
-    "merge channels that move together, or give them priors or lift tests."
-)
+MORE_DRAWS = "Raise `draws`, or leave it out so that sampling runs until it converges."
+RAN_OUT = "Sampling stopped at its own limit: set a larger `draws`."
+SIMPLIFY = "Or merge channels that move together, or give them priors or lift tests."
 _require = partial(judge, otherwise="fail")
 
 
-def check_convergence(sample: Sample, statistics: xr.Dataset) -> list[Check]:
+def check_convergence(sample: Sample, statistics: xr.Dataset, fixed_draws: bool) -> list[Check]:
     roi = sample.roi
+    remedy = f"{MORE_DRAWS if fixed_draws else RAN_OUT} {SIMPLIFY}"
     # In a national table these follow from the stated parameters, but by geo they are more.
     by_geo = [] if sample.data.is_national else ["coefficient", "effect"]
     parameters = [sample.draws[name] for name in ("stated", *by_geo) if sample.draws[name].size]
     return [
-        _r_hat("roi_r_hat", [roi.rename("ROI")], ROI_R_HAT),
-        _ess("bulk", diagnostics.bulk_ess(roi)),
-        _ess("tail", diagnostics.tail_ess(roi)),
-        _r_hat("parameter_r_hat", parameters, PARAMETER_R_HAT),
+        _r_hat("roi_r_hat", [roi.rename("ROI")], ROI_R_HAT, remedy),
+        _ess("bulk", diagnostics.bulk_ess(roi), remedy),
+        _ess("tail", diagnostics.tail_ess(roi), remedy),
+        _r_hat("parameter_r_hat", parameters, PARAMETER_R_HAT, remedy),
         _divergences(statistics),
         _stuck_chains(statistics),
     ]
@@ -43,18 +43,18 @@ def _largest(values: xr.DataArray) -> tuple[float, str]:
     return values[index].item(), ", ".join(labels)
 
 
-def _r_hat(name: str, variables: list[xr.DataArray], limit: float) -> Check:
+def _r_hat(name: str, variables: list[xr.DataArray], limit: float, remedy: str) -> Check:
     found = [(*_largest(diagnostics.r_hat(variable)), variable.name) for variable in variables]
     value, labels, variable = found[np.argmax([value for value, *_ in found])]
     subject = labels if variable == "stated" else f"the {variable} of {labels}"
     advice = f"Chains disagree on {subject}: R-hat is {value:.3f}, above {limit}."
-    return _require(name, value, value <= limit, advice, MORE_DRAWS)
+    return _require(name, value, value <= limit, advice, remedy)
 
 
-def _ess(kind: str, sizes: xr.DataArray) -> Check:
+def _ess(kind: str, sizes: xr.DataArray, remedy: str) -> Check:
     negated, channel = _largest(-sizes)
     advice = f"The ROI of {channel} has a {kind} ESS of {-negated:.0f}, under {LEAST_ESS}."
-    return _require(f"roi_{kind}_ess", -negated, -negated >= LEAST_ESS, advice, MORE_DRAWS)
+    return _require(f"roi_{kind}_ess", -negated, -negated >= LEAST_ESS, advice, remedy)
 
 
 def _divergences(statistics: xr.Dataset) -> Check:

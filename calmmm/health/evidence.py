@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from calmmm.data.names import split_names
+from calmmm.design.terms import recorded_priors
 from calmmm.draws import Sample
 from calmmm.health.verdict import Check, judge
 
 # In standard errors. Chance passes it once in about a hundred tests.
 CONTRADICTION = 2.5
+FOLLOWED = 1  # Within this many, the model agrees with a test.
 
 
 def check_experiments(sample: Sample) -> Iterator[Check]:
@@ -23,7 +26,10 @@ def check_experiments(sample: Sample) -> Iterator[Check]:
         )
         yield judge(f"experiment[{name}]", gap, gap <= CONTRADICTION, advice)
         if test["age"]:
-            finding = "The table lacks some of the test's dates, where average spend stands in."
+            finding = (
+                "Some of the test's dates are outside those fitted. Average spend stands in for "
+                "any that the file lacks."
+            )
             effect = f"Its SE is taken as {se:.2g}, not {test['se']:.2g}."
             yield judge(f"experiment_age[{name}]", test["age"], False, finding, effect)
 
@@ -32,9 +38,31 @@ def check_biases(sample: Sample) -> Iterator[Check]:
     for bias in sample.bias.transpose("channel", ...):
         channel = bias["channel"].item()
         lower, median, upper = np.quantile(bias, [0.025, 0.5, 0.975])
+        result, se, fitted = max(_results(sample, channel), key=lambda r: abs(r[0] - r[2]) / r[1])
+        gap = abs(result - fitted) / se
+        found = f"It found {result:.3g} ± {se:.2g}, and the model gives {fitted:.3g}"
+        if gap <= FOLLOWED:
+            winner = f"{found}, so the test has been believed."
+        else:
+            winner = f"{found}, so the test has been overruled, at least in part."
         advice = (
             f"History contradicts the test of {channel}: sales move with its spend by an ROI of "
-            f"{median:+.3g} beyond what the test supports. The test has been believed. Add a "
-            "control for what drives this budget, and doubt untested channels that are set alike."
+            f"{median:+.3g} beyond what the model credits to it. {winner} Add a control for what "
+            "drives this budget, and doubt untested channels that are set alike."
         )
-        yield judge(f"history_bias[{channel}]", median, lower <= 0 <= upper, advice)
+        # Among several tests, one may be overruled by the others, which has a check of its own.
+        overruled = gap > CONTRADICTION and channel in sample.spec.measured_channels
+        yield judge(
+            f"history_bias[{channel}]", median, lower <= 0 <= upper and not overruled, advice
+        )
+
+
+def _results(sample: Sample, channel: str) -> Iterator[tuple[float, float, float]]:
+    """For each test of a channel: its result, its SE, and the model's mean of the same."""
+    for index, test in enumerate(sample.spec.experiments):
+        if channel in split_names("channel", test.channel, sample.data.paid_channels):
+            roi, se = (sample.terms[name][index].item() for name in ("roi", "se_used"))
+            yield roi, se, sample.draws["test_roi"][..., index].mean().item()
+    if channel in sample.spec.measured_channels:
+        prior = recorded_priors(sample.terms)[label := f"strength[{channel}]"]
+        yield prior.mean(), prior.stddev(), sample.draws["stated"].sel(prior=label).mean().item()

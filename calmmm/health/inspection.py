@@ -11,6 +11,7 @@ from calmmm.design.building import build_design
 from calmmm.design.case import Case
 from calmmm.errors import listed
 from calmmm.health.movements import check_movements
+from calmmm.health.slips import find_slips
 from calmmm.health.verdict import Check, Health, flag, judge
 from calmmm.spec import DEFAULT_SPEC, ModelSpec
 
@@ -25,7 +26,7 @@ def check_data(data: Data, spec: ModelSpec | None = None) -> Health:
 
 
 def inspect_data(case: Case) -> list[Check]:
-    groups = _check_size, check_movements, _check_kpi, _check_spend
+    groups = find_slips, _check_size, check_movements, _check_kpi, _check_spend
     # Where a channel never ran, its statistics are NaN, which no threshold flags.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return [check for group in groups for check in group(case)]

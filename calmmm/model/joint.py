@@ -9,7 +9,7 @@ import numpy as np
 from calmmm.design.arrays import Arrays, Structure
 from calmmm.model import baseline, quantiles
 from calmmm.model.carryover import Parameters
-from calmmm.model.likelihood import MarginalNormal, Variances
+from calmmm.model.likelihood import MarginalNormal, PartlySeen, Variances
 from calmmm.model.response import respond, take
 from calmmm.model.solving import Additive, Multiplicative, multiply
 from calmmm.runtime import computed_once, tf, tfd
@@ -43,7 +43,7 @@ class Model:
 
     @property
     def observations(self) -> dict[str, tf.Tensor]:
-        """The data, as values of the joint's last nodes."""
+        """The data, as values of the joint's last nodes. Its hidden cells are never scored."""
         roi = self.arrays.calibration.roi
         return {"kpi": self.arrays.kpi, **({"tests": roi} if roi.shape[0] else {})}
 
@@ -55,8 +55,12 @@ class Model:
             zeros = tf.zeros_like(self.arrays.information[name])
             normal = tfd.Normal(zeros, self.spread(spread, values))
             values[name] = yield tfd.Independent(normal, 2, name=name)
+        nodes = self.observed_nodes(values)
+        if self.arrays.latent_cells.shape[0]:
+            whole = nodes["kpi"]
+            nodes["kpi"] = PartlySeen(whole.loc, whole.variances, self.arrays.hidden, "kpi")
         # Not `yield from`, which cannot take the values that the joint sends back.
-        for node in self.observed_nodes(values).values():  # noqa: UP028
+        for node in nodes.values():  # noqa: UP028
             yield node
 
     def observed_nodes(self, values: Parameters) -> dict[str, tfd.Distribution]:

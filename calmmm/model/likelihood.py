@@ -117,13 +117,20 @@ class MarginalNormal(tfd.Distribution):
 
     def log_prob_given_others(self, value: tf.Tensor) -> tf.Tensor:
         """Each cell's log density given every other cell, for leave-one-out validation."""
-        precision, shared = 1 / self._local(), self.variances.shared[..., None]
-        gain = precision * shared / (1 + shared * _sum(precision))
-        weighted = precision * by_frequency(value - self.loc)
-        slope = by_period(weighted - gain * _sum(weighted))
+        precision, gain, slope = self._precision(value)
         basis = by_period(tf.eye(self.loc.shape[-2], dtype=tf.float64))
         curvature = tf.square(basis) @ (precision * (1 - gain))
         return (tf.math.log(curvature / (2 * math.pi)) - tf.square(slope) / curvature) / 2
+
+    def _precision(self, value: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """By frequency and geo: the diagonal p and the gain g of the precision, diag(p) - g p'.
+
+        Then, by period and geo, that precision times the residual.
+        """
+        precision, shared = 1 / self._local(), self.variances.shared[..., None]
+        gain = precision * shared / (1 + shared * _sum(precision))
+        weighted = precision * by_frequency(value - self.loc)
+        return precision, gain, by_period(weighted - gain * _sum(weighted))
 
     def draw_baseline(self, value: tf.Tensor, normals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The shared series and the intercepts, drawn exactly given the observed `value`.
@@ -144,3 +151,33 @@ class MarginalNormal(tfd.Distribution):
         spread = tf.sqrt(weight * noise * spectrum[..., :1])
         level = weight * (mean - shared[..., :1]) + spread * for_geos
         return by_period(shared[..., None])[..., 0], level / math.sqrt(periods)
+
+
+class PartlySeen(MarginalNormal):
+    """The same, with some cells integrated out of its density, in time cubic in their number.
+
+    The sampler has a quicker way to the same posterior: it draws those cells.
+    """
+
+    def __init__(self, loc: tf.Tensor, variances: Variances, hidden: tf.Tensor, name: str) -> None:
+        super().__init__(loc, variances, name)
+        self.hidden = hidden  # By period and geo: 1 where a cell is integrated out.
+
+    def _log_prob(self, value: tf.Tensor) -> tf.Tensor:
+        """That of all cells, less that of the hidden ones given the rest."""
+        value = tf.where(self.hidden > 0, self.loc, value)
+        when, where = tf.unstack(tf.where(self.hidden > 0), 2, axis=1)
+        precision, gain, slope = self._precision(value)
+        waves = tf.gather(by_period(tf.eye(self.loc.shape[-2], dtype=tf.float64)), when)
+        own, shared = (
+            waves * tf.linalg.matrix_transpose(tf.gather(part, where, axis=-1))
+            for part in (precision, gain)
+        )
+        same_geo = tf.cast(where[:, None] == where, tf.float64)
+        within = same_geo * tf.matmul(own, waves, transpose_b=True)
+        root = tf.linalg.cholesky(within - tf.matmul(own, shared, transpose_b=True))
+        flat = tf.reshape(slope, [*slope.shape[:-2], -1])
+        pull = tf.gather(flat, when * self.loc.shape[-1] + where, axis=-1)
+        standard = tf.linalg.triangular_solve(root, pull[..., None])[..., 0]
+        peak = tf.math.log(tf.linalg.diag_part(root) / math.sqrt(2 * math.pi))
+        return super()._log_prob(value) - tf.reduce_sum(peak - tf.square(standard) / 2, -1)

@@ -20,7 +20,8 @@ def respond(curves: Sequence[Curve], lags: int, parameters: Parameters, plan: Pl
         channels = [index for index, other in enumerate(curves) if other == curve]
         own = {n: take(parameters[n], channels, -1)[..., None, :, None] for n in curve.parameters}
         exposure, frequency, waves = (take(array, channels, -2) for array in plan)
-        carry = partial(CARRYOVERS[curve.carryover], parameters=own, curve=curve, lags=lags)
+        form = CARRYOVERS[curve.carryover]
+        carry = partial(form, parameters=own, curve=curve, lags=curve.lags or lags)
         saturate = SATURATIONS[curve.saturation]
         shape = own.get("half_saturation"), own.get("slope", curve.slope)
         if curve.saturates == "stock":

@@ -29,6 +29,8 @@ def track(fit: Fit, uri: str, files: Iterable[str | os.PathLike[str]] = ()) -> s
     """Log the spec, priors, metrics, health and any files as one run, and return its id."""
     require_package("mlflow", "Tracking")
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    # MLflow 3.19 wants to be told twice that a `file:` store is meant.
+    os.environ.setdefault("MLFLOW_ALLOW_FILE_STORE", "true")
     from mlflow import MlflowClient
     from mlflow.entities import Metric, Param
 

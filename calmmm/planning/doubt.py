@@ -1,4 +1,4 @@
-"""Draws widened by the doubt that history is confounded.
+"""Draws under the doubt that history is confounded.
 
 A fit trusts history for an untested channel. Once the channel is tested, the model lets history be
 biased in both the level and the bend of its curve. These draws stand for that belief, before the
@@ -9,41 +9,116 @@ from dataclasses import replace
 
 import numpy as np
 import xarray as xr
-from scipy import stats
+from scipy import optimize, special, stats
 
 from calmmm.analysis.returns import Returns
-from calmmm.design.building import build_design
 from calmmm.design.regressors import bias_prior
-from calmmm.design.strengths import default_roi_prior
+from calmmm.design.terms import recorded_priors
+from calmmm.priors import Prior
 from calmmm.results import CheckedSample
 
 SHAPES = ("half_saturation", "slope")
-GRID = np.linspace(-3.5, 3.5, 141)
+SCORES = np.linspace(-6, 6, 1201)  # Of a prior.
 
 
 def with_doubt(fit: CheckedSample, channels: list[str]) -> CheckedSample:
     if not channels:
         return fit
-    random, shape = np.random.default_rng(0), fit.draws["stated"].shape[:2]
-    draws = fit.draws.drop_vars("incremental_outcome", errors="ignore").copy(deep=True)
-    free = set(channels) - set(fit.spec.first_cost_priors)
-    for assumption in build_design(fit.data, fit.spec).assumptions:
-        if assumption.parameter in SHAPES and assumption.subject in free:
-            values = assumption.convert(assumption.prior.at_scores(random.normal(size=shape)))
-            draws[assumption.parameter].loc[:, :, assumption.subject] = values
-    seen, reshaped = (Returns(each).roi().draws for each in (fit, replace(fit, draws=draws.copy())))
-    factor = xr.ones_like(draws["coefficient"][..., 0], float).reset_coords(drop=True)
+    random = np.random.default_rng(0)
+    reshaped = _with_prior_shapes(fit, channels, random)
+    factor = xr.ones_like(fit.draws["coefficient"][..., 0], float).reset_coords(drop=True)
+    roi = Returns(fit).roi(channels=channels).draws
     for name in channels:
-        causal = _causal_roi(fit, seen.sel(channel=name), random)
-        factor.loc[:, :, name] = causal / reshaped.sel(channel=name).to_numpy()
-    return replace(fit, draws=draws.assign(coefficient=draws["coefficient"] * factor))
+        prior = recorded_priors(fit.terms)[f"strength[{name}]"]
+        stated = fit.draws["stated"].sel(prior=f"strength[{name}]").to_numpy()
+        # Every quantity that a prior can be on is proportional to the effect, or is a cost.
+        power = -1 if name in fit.spec.cost_per_kpi_priors else 1
+        seen, grid = (
+            stated**power,
+            prior.at_scores(SCORES)[::power].clip(min=_least(prior)) ** power,
+        )
+        bias = bias_prior(fit.data).scaled(np.median(seen / roi.sel(channel=name).to_numpy()))
+        causal = _redrawn(seen, grid, causal_weights(seen.ravel(), grid, bias), random)
+        factor.loc[:, :, name] = causal / seen * _size(fit, name) / _size(reshaped, name)
+    return replace(fit, draws=reshaped.draws.assign(coefficient=fit.draws["coefficient"] * factor))
 
 
-def _causal_roi(fit: CheckedSample, roi: xr.DataArray, random: np.random.Generator) -> np.ndarray:
-    """A draw of the true ROI for each draw of what history shows, which is that plus a bias."""
-    seen, name = roi.to_numpy(), roi["channel"].item()
-    prior = fit.spec.roi_priors.get(name, default_roi_prior(fit.data))
-    grid, (freedom, _, scale) = prior.at_scores(GRID), bias_prior(fit.data).parameters[:3]
-    weights = stats.norm.pdf(GRID) * stats.t.pdf((seen[..., None] - grid) / scale, freedom)
-    cumulative = weights.cumsum(axis=-1) / weights.sum(axis=-1, keepdims=True)
-    return grid[(cumulative < random.random((*seen.shape, 1))).sum(axis=-1)]
+def causal_weights(seen: np.ndarray, grid: np.ndarray, bias: Prior) -> np.ndarray:
+    """The posterior of the causal effect, on a `grid` of its prior's values at `SCORES`.
+
+    History shows that effect plus a `bias`. The draws of what was `seen` hold the prior already,
+    so it is taken out of them, to count just once.
+    """
+    prior = stats.norm.pdf(SCORES)
+    mean, sd = _likelihood(seen, grid, prior)
+    biases = bias.at_scores(special.ndtri((np.arange(400) + 0.5) / 400))
+    if sd > bias.stddev() / 10:
+        likelihood = stats.norm.pdf(grid[:, None] + biases, mean, sd).mean(axis=1)
+    else:  # History is so sure that those biases would be too far apart.
+        freedom, _, scale = bias.parameters
+        likelihood = stats.t.pdf(grid, freedom, mean, scale)
+    weights = prior * (likelihood + 1e-300)
+    return weights / weights.sum()
+
+
+def _likelihood(draws: np.ndarray, grid: np.ndarray, prior: np.ndarray) -> tuple[float, float]:
+    """The mean and sd of the Normal likelihood that best turns the prior into these draws."""
+    center, spread = draws.mean(), draws.std()
+    standard = (grid - center) / spread
+
+    def misfit(parameters: np.ndarray) -> float:
+        slope, precision = parameters
+        tilt = slope * standard - precision * standard**2 / 2
+        return special.logsumexp(tilt, b=prior) + precision / 2
+
+    # At the least precision, history says nothing.
+    slope, precision = optimize.minimize(misfit, [0, 1], bounds=[(-20, 20), (1e-3, 20)]).x
+    return center + spread * slope / precision, spread / np.sqrt(precision)
+
+
+def _redrawn(
+    seen: np.ndarray, grid: np.ndarray, weights: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Draws from the grid. They keep the order of `seen` as far as they are no wider than it."""
+
+    def at(probability: np.ndarray) -> np.ndarray:
+        return np.interp(probability, weights.cumsum() - weights / 2, grid)
+
+    def ranks(values: np.ndarray) -> np.ndarray:
+        return (stats.rankdata(values).reshape(values.shape) - 0.5) / values.size
+
+    kept = min(stats.iqr(seen) / np.ptp(at(np.array([0.25, 0.75]))), 1)
+    noise = np.sqrt(1 - kept**2) * random.normal(size=seen.shape)
+    return at(ranks(kept * special.ndtri(ranks(seen)) + noise))
+
+
+def _with_prior_shapes(
+    fit: CheckedSample, channels: list[str], random: np.random.Generator
+) -> CheckedSample:
+    draws = fit.draws.drop_vars("incremental_outcome", errors="ignore").copy(deep=True)
+    priors = recorded_priors(fit.terms)
+    for name in (name for name in channels if name not in fit.spec.first_cost_priors):
+        for shape in (shape for shape in SHAPES if f"{shape}[{name}]" in priors):
+            prior, stated = (
+                priors[f"{shape}[{name}]"],
+                draws["stated"].sel(prior=f"{shape}[{name}]"),
+            )
+            fresh = prior.at_scores(random.normal(size=stated.shape)).clip(min=_least(prior))
+            draws[shape].loc[:, :, name] *= fresh / stated.to_numpy()
+    return replace(fit, draws=draws)
+
+
+def _least(prior: Prior) -> float:
+    """Above zero, for a quantity that must be."""
+    return 1e-9 * float(prior.quantile(0.5)) if prior.quantile(1e-4) > 0 else -np.inf
+
+
+def _size(sample: CheckedSample, name: str) -> np.ndarray | float:
+    """By draw: in proportion to the quantity that the channel's prior is on."""
+    spec, returns = sample.spec, Returns(sample)
+    if name in spec.coefficient_priors:
+        return 1.0
+    if name in spec.marginal_roi_priors:
+        return returns.marginal_roi(channels=name).draws.to_numpy()[..., 0]
+    start, end = spec.roi_calibration_period.get(name, (None, None))
+    return returns.roi(channels=name, start=start, end=end).draws.to_numpy()[..., 0]

@@ -13,6 +13,7 @@ from calmmm.analysis.selection import Names, chosen
 from calmmm.charts import rows
 from calmmm.data.timeline import later_dates
 from calmmm.draws import SAMPLE, affordable
+from calmmm.errors import InputError
 from calmmm.planning.candidates import Candidate, Rehearsal, rehearse, usual_candidates
 from calmmm.planning.doubt import with_doubt
 from calmmm.planning.outcomes import NODES, Outcomes
@@ -29,6 +30,8 @@ Candidates = Sequence[Candidate | Mapping[str, Any]] | None
 
 def rank_tests(fit: CheckedSample, tests: Candidates, doubted: Names, request: Request) -> Estimate:
     data = fit.data
+    if request.plans:
+        raise InputError("A ranking of tests does not compare named plans. Remove `plans`.")
     tests = usual_candidates(data) if tests is None else tests
     doubted = fit.untested_channels if doubted is None else doubted
     doubted = chosen("paid channel", doubted, data.paid_channels) if doubted else []
@@ -47,7 +50,7 @@ def rank_tests(fit: CheckedSample, tests: Candidates, doubted: Names, request: R
     notes = [f"The decision is the budget from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."]
     notes.append(decision.valuation)
     if doubted:
-        wider = "`roi_width_before` counts that doubt, and so is wider than the fit's own interval."
+        wider = "`roi_width_before` counts that doubt, which moves an ROI back toward its prior."
         notes.append(f"History may be confounded for {', '.join(doubted)}. {wider}")
     title, columns = "What each test would add to the next budget", (*BRIEF, *table.columns)
     draws = draws.sortby(-draws.mean(SAMPLE))
@@ -80,7 +83,7 @@ class Decision:
         possible = measured + se * np.random.default_rng(0).normal(size=(20, len(measured)))
         results = np.quantile(possible, (np.arange(RESULTS) + 0.5) / RESULTS)
         weights = special.softmax(-(((results[:, None] - measured) / se) ** 2) / 2, axis=1)
-        expected = weights @ self.payoffs(candidate.channel)
+        expected = _utilities(self.payoffs(candidate.channel), weights, self.search.request.worst)
         gains = expected.max(axis=1) - expected[:, expected.mean(axis=0).argmax()]
         outcome_change = measured.mean() * rehearsal.spend_change
         return self.worth * gains, {
@@ -113,6 +116,18 @@ class Decision:
             payoffs = [curves.at(s).outcome - self.price * s.sum() for s in [self.spend, *plans]]
             self._payoffs[channel] = np.transpose(payoffs)
         return self._payoffs[channel]
+
+
+def _utilities(payoffs: np.ndarray, weights: np.ndarray, worst: float | None) -> np.ndarray:
+    """By row of weights and plan: the mean payoff, over all draws or the `worst` share of them."""
+    if not worst:
+        return weights @ payoffs
+    found = []
+    for payoff in payoffs.T:
+        order = payoff.argsort()
+        counted = np.diff(weights[:, order].cumsum(axis=1).clip(max=worst), axis=1, prepend=0)
+        found.append(counted @ payoff[order] / worst)
+    return np.transpose(found)
 
 
 def _widths(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -33,6 +33,8 @@ def _basis() -> interpolate.PPoly:
 
 
 BASIS = _basis()
+MULTIPLES = interpolate.PPoly(BASIS.c @ np.sinh(NODES), BASIS.x)
+"""The spend along the spline, in knees. It is a little off the true `sinh` between the nodes."""
 
 
 class Evaluation(NamedTuple):
@@ -49,9 +51,13 @@ class Curves:
 
     def parts(self, spend: np.ndarray, derivative: int = 0) -> np.ndarray:
         """By draw and amount of money: its outcome, or the slope of that."""
-        ratio = spend / self.unit_spend / KNEE
-        found = (self.values @ BASIS(np.arcsinh(ratio), derivative)[..., None])[..., 0].T
-        return found / (self.unit_spend * KNEE * np.hypot(1, ratio)) if derivative else found
+        knee = KNEE * self.unit_spend
+        # With spend on the same spline, a straight response stays straight. Ripples in one would
+        # be false maxima.
+        place = np.arcsinh(spend / knee)
+        place -= (MULTIPLES(place) - spend / knee) / MULTIPLES(place, 1)
+        found = (self.values @ BASIS(place, derivative)[..., None])[..., 0].T
+        return found / (knee * MULTIPLES(place, 1)) if derivative else found
 
     def at(self, spend: np.ndarray) -> Evaluation:
         return Evaluation(self.parts(spend).sum(axis=1), self.parts(spend, 1))

@@ -37,6 +37,11 @@ class Plans(Questions):
         """The gain of each named plan, which gives spend by channel, over the current plan."""
         if not plans:
             raise InputError("Name at least one plan.")
+        unused = (scope.keys() & Request.model_fields) - {*Scope.model_fields, "force"}
+        if unused:
+            raise InputError(
+                f"`{min(unused)}` is for `optimize`. Here each plan is taken as it is."
+            )
         asked = self._accept({"plans": plans, **scope})
         outcomes = self._outcomes(asked)
         return replace(compare(outcomes, asked, {}), notes=outcomes.window.assumptions())

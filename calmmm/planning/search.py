@@ -24,7 +24,7 @@ MOST_CORRECTIONS = 5
 SETTLED = 2e-7
 # Targets are aimed past by this share, so that rounding to cents cannot miss them.
 SAFETY = 1e-7
-MOST_STARTS = 24
+MOST_STARTS, GRID_POINTS = 24, 60
 
 
 def utility(evaluation: Evaluation, worst: float | None) -> tuple[float, np.ndarray]:
@@ -76,14 +76,39 @@ class Landscape:
         size, total = region.size, region.upper[-1]
         lower, upper = region.lower[:size], region.upper[:size].clip(max=total)
         mean = Landscape.of(self.curves, None)
-        slopes = np.array([mean(spend)[1] for spend in np.linspace(lower, upper, 40)[1:]])
-        rises = np.diff(slopes, axis=0) > 1e-3 * np.abs(slopes).max(axis=0)
-        count = rises.any() * max(MOST_STARTS * 10 // max(size, 10), 2)
-        # Mostly near corners, where such curves put the maxima.
-        corners = np.random.default_rng(0).beta(0.3, 0.3, (count, size))
-        starts = [start, *(lower + corners * (upper - lower))]
+        # Closer together near the lower bound, where an S-shaped curve takes off.
+        grid = lower + np.outer(np.linspace(0, 1, GRID_POINTS) ** 2, upper - lower)
+        slopes = np.array([mean.curves.parts(spend, 1)[0] for spend in grid[1:]])
+        starts = [start]
+        if (np.diff(slopes, axis=0) > 1e-5 * np.abs(slopes).max(axis=0)).any():
+            values = np.array([mean.curves.parts(spend)[0] for spend in grid]) + self.tilt * grid
+            starts += _best_on_grid(grid, values, price, total)
+            # For bounds on sums: mostly near corners, where such curves put the maxima.
+            count = max(MOST_STARTS * 10 // max(size, 10), 2)
+            corners = np.random.default_rng(0).beta(0.3, 0.3, (count, size))
+            starts += list(lower + corners * (upper - lower))
         peaks = [self.climb(region, point, price) for point in starts]
         return max(peaks, key=lambda spend: self(spend)[0] - price * spend.sum())
+
+
+def _best_on_grid(grid: np.ndarray, values: np.ndarray, price: float, most: float) -> list:
+    """The best plan at a price, and those on either side of the price that spends the `most`.
+
+    Each amount then has a best point of its own, whatever its curve's shape. Both arrays are by
+    point and amount.
+    """
+
+    def best(price: float) -> np.ndarray:
+        return grid[(values - price * grid).argmax(axis=0), np.arange(grid.shape[1])]
+
+    if best(price).sum() <= most:
+        return [best(price)]
+    steepest = np.max((values - values[0]) / (grid - grid[0]).clip(min=1e-9))
+    cheap, dear = price, 2 * steepest
+    for _ in range(60):
+        middle = (cheap + dear) / 2
+        cheap, dear = (middle, dear) if best(middle).sum() > most else (cheap, middle)
+    return [best(cheap), best(dear)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator
 
 from calmmm.data.cells import SOURCES
 from calmmm.data.dataset import Data
+from calmmm.data.plan_checks import require_believable
 from calmmm.data.plans import read_plan
 from calmmm.data.timeline import (
     continue_table,
@@ -36,6 +37,8 @@ class Scope(Frozen):
     end: Day | None = None
     flighting: Annotated[Any, AfterValidator(_require_table)] = None
     """A table of the current plan, whose dates are the window."""
+    extrapolate: bool = False
+    """Accept a `flighting` whose values are far outside the fitted table's."""
     prices: dict[str, Positive] = {}
     """By channel: what media costs in the window, as a multiple of its usual price."""
     frequency: Literal["recorded", "best"] = "recorded"
@@ -135,12 +138,16 @@ def find_window(data: Data, scope: Scope, lags: int) -> Window:
         require_known("paid channel", scope.prices, data.paid_channels)
     if scope.by_geo and data.is_national:
         raise InputError("The table is national, so there are no geos. Leave out `by_geo`.")
+    if scope.extrapolate and scope.flighting is None:
+        raise InputError("`extrapolate` is about a `flighting` table. Give one, or remove it.")
     plan, start, end, last = None, scope.start, scope.end, 0
     if scope.flighting is not None:
         plan = read_plan(scope.flighting, data)
         unknown = np.isnan(plan["spend"]).any(axis=(0, 2))
         for name in np.array(data.channels)[unknown][:1]:
             raise InputError(f"`flighting` has no spend for {str(name)!r}. Add its column.")
+        with located("flighting"):
+            require_believable(plan, data, scope.extrapolate)
         last = rows_of(plan, data).stop - 1
         start, end = start or plan.dates[0].date(), end or plan.dates[-1].date()
     if start and not end and start > data.dates[-1].date():

@@ -41,7 +41,9 @@ def _by_column(data: Data) -> Iterator[tuple[str, xr.DataArray]]:
     yield columns.kpi, arrays["kpi"].where(~data.unobserved)
     worth = columns.revenue_per_kpi
     # Cells with no KPI hold stand-ins for these too.
-    seen = arrays.where(arrays["kpi"].copy(data=~data.unobserved))
+    seen = arrays[["revenue_per_kpi", "treatments", "controls"]].where(
+        arrays["kpi"].copy(data=~data.unobserved)
+    )
     yield worth if isinstance(worth, str) else "revenue_per_kpi", seen["revenue_per_kpi"]
     for label in ("treatment", "control"):
         for name in data[label].tolist():
@@ -65,7 +67,7 @@ def score_forecast(fit: Fit, later: Data, spec: ModelSpec, periods: int | None =
     arrays["kpi"] = arrays["kpi"].where(Case(later, spec).scored)
     arrays = arrays.sel({label: fit.data[label] for label in LABELS})
     arrays = arrays.isel(date=later.dates > fit.data.dates[-1]).isel(date=slice(periods))
-    table = replace(fit.data, arrays=arrays, period=later.calendar.period)
+    table = replace(fit.data, arrays=arrays)
 
     from calmmm.analyzer import Analyzer
 

@@ -13,7 +13,7 @@ from calmmm.files import write_whole
 from calmmm.fitting import fit_from, inputs_hash
 from calmmm.health.drift import Drift
 from calmmm.health.verdict import Health
-from calmmm.output import tracking
+from calmmm.output import names, tracking
 from calmmm.output.publishing import OutputFolder, claim
 from calmmm.results import LAST_GOOD, MODEL_FILE, Fit, load, load_last_good
 
@@ -36,7 +36,10 @@ def run(path: Path, out: Path, previous: Path | None = None) -> Published:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     if not previous and config.drift != Drift():
         logger.info("Without --previous, the limits in `drift` are not checked.")
-    with claim(out) as folder:
+    results = names.of_a_fit(config.spec)
+    results += names.OF_A_REFIT if previous else ()
+    results += names.OF_A_PLAN if config.request is not None else ()
+    with claim(out, results=results, inputs=config.inputs) as folder:
         logger.info("%s", config.data)
         earlier = _earlier_fit(previous, folder, config)
         start = earlier.warm_start if earlier else None
@@ -62,7 +65,7 @@ def _publish(
     comparison, refusal = compare(earlier, fit, **dict(config.drift)) if earlier else None, None
     if comparison:
         fit = replace(fit, health=Health(checks=[*fit.health.checks, *comparison.drift]))
-    with folder.publishing(fit.health.passed, config.inputs) as staged:
+    with folder.publishing(fit.health.passed) as staged:
         write_results(fit, staged, *filter(None, [comparison]))
         if comparison:
             write_csv(comparison.summary(), staged / "changes.csv")

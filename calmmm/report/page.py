@@ -10,6 +10,7 @@ import jinja2
 import vl_convert
 
 from calmmm.analysis.estimates import Tabular, readable
+from calmmm.files import write_whole
 from calmmm.health.verdict import Health
 
 # Longer tables belong in a CSV file.
@@ -50,7 +51,7 @@ class Page(NamedTuple):
         environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
         helpers = {"guides": GUIDES, "figure": _figure, "libraries": _libraries()}
         text = environment.get_template("page.html").render(page=self, **helpers)
-        Path(path).write_text(text, encoding="utf-8")
+        write_whole(Path(path), text.encode())
 
 
 def _figure(result: Tabular) -> dict[str, Any]:

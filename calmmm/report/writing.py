@@ -3,14 +3,16 @@
 import os
 from dataclasses import replace
 
-from calmmm.analysis.estimates import LEVEL, Estimate, Tabular
+import xarray as xr
+
+from calmmm.analysis.estimates import EXACT_MEAN, LEVEL, Estimate, Tabular, describe
 from calmmm.analyzer import Analyzer
 from calmmm.planning.allocation import Allocation
 from calmmm.report import findings
 from calmmm.report.page import Page, Sections
 from calmmm.results import CheckedSample
 
-# Enough for a chart of a series. Response curves take more, up to so many cells of media.
+# Enough for the interval of a series. Response curves take more, up to so many cells of media.
 SKETCH_DRAWS, CURVE_CELLS = 500, 1.5e8
 RANGES = f"Ranges are {LEVEL:.0%} intervals."
 
@@ -37,18 +39,19 @@ def fit_page(analyzer: Analyzer, results: dict[str, Estimate], *moved: Tabular) 
     fit, data = analyzer.fit, analyzer.fit.data
     roi, marginal = results["roi"], results["marginal_roi"]
     sketch = Analyzer(fit.thin(SKETCH_DRAWS))
-    curves = Analyzer(fit.thin(fit.draws_within(CURVE_CELLS, SKETCH_DRAWS))).response_curves()
+    weekly = analyzer.contribution(by="period")
     shares = results["contribution"], analyzer.spend_and_outcome()
     frequency = [sketch.optimal_frequency()] if data.frequency_channels else []
     tests = [results[name] for name in ("experiments", "history_bias") if name in results]
-    predicted = replace(sketch.predict(by="period"), notes=[_accuracy(analyzer)])
+    predicted = _with_mean(sketch.predict(by="period"), _mean(weekly).sum("name"))
+    predicted = replace(predicted, notes=[_accuracy(analyzer)])
     sections: Sections = {
         "ROI": [roi, marginal],
         "What moved": moved,
-        "Contributions": [*shares, sketch.contribution(by="period")],
-        "Response curves": [curves, analyzer.carryover(), *frequency],
+        "Contributions": [*shares, weekly],
+        "Response curves": [_response_curves(analyzer, roi), analyzer.carryover(), *frequency],
         "Lift tests": tests,
-        "Fit": [predicted, sketch.residuals(), analyzer.predictive_checks()],
+        "Fit": [predicted, analyzer.residuals(), analyzer.predictive_checks()],
         "Priors": [analyzer.priors()],
     }
     area = "National" if data.is_national else f"{len(data.geos)} geos"
@@ -67,6 +70,23 @@ def allocation_page(plan: Allocation) -> Page:
     }
     subtitle, found = f"{plan.title}. {RANGES}", findings.of_allocation(plan)
     return Page("Where the budget should go", subtitle, plan.health, found, sections)
+
+
+def _response_curves(analyzer: Analyzer, roi: Estimate) -> Estimate:
+    """From fewer draws on a large table, and scaled to pass through the outcome of all draws."""
+    fit = analyzer.fit
+    curves = Analyzer(fit.thin(fit.draws_within(CURVE_CELLS, SKETCH_DRAWS))).response_curves()
+    means = _mean(curves)
+    scale = (_mean(roi) * roi.draws["spend"]).variable / means.sel(multiplier=1).variable
+    return _with_mean(curves, means * scale)
+
+
+def _mean(result: Estimate) -> xr.DataArray:
+    return describe(result.draws, LEVEL)["mean"]
+
+
+def _with_mean(result: Estimate, mean: xr.DataArray) -> Estimate:
+    return replace(result, draws=result.draws.assign_coords({EXACT_MEAN: mean.variable}))
 
 
 def _accuracy(analyzer: Analyzer) -> str:

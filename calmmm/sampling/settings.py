@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from calmmm.errors import InputError
-from calmmm.validation import Frozen
+from calmmm.validation import Frozen, Whole
 
 FIRST_DRAWS, FURTHER_DRAWS, MOST_DRAWS = 1000, 500, 5000
 # Chains x draws x numbers in a draw: 2 GB, of which a fit briefly holds several copies.
@@ -15,9 +15,9 @@ MOST_NUMBERS = 250_000_000
 class Sampling(Frozen):
     """The keywords of `fit`, and of a config's `sampling` block."""
 
-    seed: int = Field(0, ge=0, lt=2**63)
-    chains: int = Field(4, ge=2, le=256)
-    draws: int | None = Field(None, ge=10, le=100_000)
+    seed: Whole = Field(0, ge=0, lt=2**63)
+    chains: Whole = Field(4, ge=2, le=256)
+    draws: Whole | None = Field(None, ge=10, le=100_000)
     """For each chain. Left out, sampling goes on until ROI has converged, within a limit."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
 

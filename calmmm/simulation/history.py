@@ -1,12 +1,12 @@
 """What a simulated market is like, and the sales and budgets that follow before any media works."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 from scipy import ndimage, signal
 
-from calmmm.data.calendar import PERIOD_DAYS, Period
+from calmmm.data.calendar import PERIOD_DAYS
 from calmmm.validation import Frozen
 
 
@@ -16,7 +16,7 @@ class Scenario(Frozen):
     seed: int = Field(0, ge=0)
     geos: int = Field(1, ge=1, le=2000)
     periods: int = Field(156, ge=8, le=20_000)
-    period: Period = "week"
+    period: Literal["day", "week", "month"] = "week"
     channels: int = Field(4, ge=1, le=200)
     trend: float = Field(0.1, ge=0)
     season: float = Field(0.1, ge=0)

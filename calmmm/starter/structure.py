@@ -1,50 +1,148 @@
-"""Finding which columns identify a table's rows."""
+"""Finding which columns identify a table's rows, and what each row is of."""
 
 from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
-from calmmm.data.amounts import looks_numeric
-from calmmm.data.cells import by_date_and_geo, widen
-from calmmm.data.columns import Format, Layout, Long
-from calmmm.data.dates import find_readings
+from calmmm.data import rows
+from calmmm.data.amounts import as_numbers, looks_numeric
+from calmmm.data.cells import by_date_and_geo
+from calmmm.data.columns import Format, Layout, Long, Mark
+from calmmm.data.dates import find_readings, marked_by
+from calmmm.data.tables import open_table
+from calmmm.data.workbooks import UNCALCULATED
 from calmmm.errors import InputError
-from calmmm.starter.roles import suggests
+from calmmm.starter.roles import find_kpi, find_measures, suggests
+
+# With more names than this, rows are summed into one channel.
+MOST_CHANNELS, MOST_CAMPAIGNS = 30, 8
 
 
-def find_structure(table: pd.DataFrame, form: Format, name: str) -> tuple[Layout, pd.DataFrame]:
-    """The table's layout, and its other columns by date and geo."""
-    named = ~table.columns.str.match(r"$|Unnamed: \d") & ~table.columns.duplicated()
-    table = table.loc[:, named].dropna(axis="columns", how="all")
-    layout = Layout(date=_find_date(table), **dict(form))
-    others = table.drop(columns=layout.date)
-    labels = [label for label in others if _tells_rows_apart(others[label], table[layout.date])]
-    geos = [label for label in labels if suggests(label, "geo")]
+class Sketch(NamedTuple):
+    """A file as `init` sees it: roughly, with one figure for each date and geo."""
+
+    path: Path
+    layout: Layout
+    table: pd.DataFrame
+    """Its columns of figures are floats."""
+    split: set[str]  # The columns that differ between the rows of a date and geo.
+    channels: dict[str, dict[str, str]]  # Those that a long table's names stand for.
+    campaign: str | None  # A column of campaigns that are summed into one channel.
+
+
+def sketch_file(path: Path, form: Format) -> Sketch:
+    opened = open_table(path, form)
+    named = ~opened.columns.str.match(r"$|Unnamed: \d") & ~opened.columns.duplicated()
+    layout, table = _find_layout(opened, named, form, str(path))
+    if layout.long:
+        columns = [c for c in rows.list_columns(table, layout) if c.name != layout.long.names]
+        columns = [column for column in columns if column.name not in layout.long.values]
+    else:
+        columns = rows.list_columns(table, layout)
+    subtotals = rows.find_subtotals(table, layout)
+    cells = {column.name: column.cells[~subtotals.loc[column.cells.index]] for column in columns}
+    cells = {name: column for name, column in cells.items() if column.notna().any()}
+    figures = {name: column for name, column in cells.items() if is_numeric(column)}
+    cells |= _readable(figures, layout.decimal, opened.attrs.get("decimal"))
+    by_cell = {name: column.groupby(level=rows.CELL) for name, column in cells.items()}
+    split = {name for name, groups in by_cell.items() if groups.nunique().max() > 1}
+    sums = {name: by_cell[name].sum(min_count=1) for name in split & set(figures)}
+    combined = pd.DataFrame({name: groups.first() for name, groups in by_cell.items()} | sums)
+    combined = combined.reindex(table.index.droplevel("row").unique().sort_values())
+    campaigns = [name for name in rows.campaign_parts(table) if name in split and not layout.long]
+    channels = _named_channels(columns, layout)
+    return Sketch(path, layout, combined, split, channels, min(campaigns, default=None))
+
+
+def _find_layout(
+    opened: pd.DataFrame, named: pd.Index, form: Format, name: str
+) -> tuple[Layout, pd.DataFrame]:
+    """The layout, and the other columns by date, geo and row."""
+    table = opened.loc[:, named].dropna(axis="columns", how="all")
+    date = _find_date(table)
+    labels = [c for c in table.drop(columns=date) if _tells_rows_apart(table[c], table[date])]
+    campaigns = [label for label in rows.campaign_parts(table) if label in labels]
+    geos = [label for label in labels if suggests(label, "geo") and label not in campaigns]
     names = [label for label in labels if suggests(label, "names") and label not in geos]
-    unclear = [label for label in labels if label not in geos + names]
-    geos = geos or (unclear if _repeats(table[[layout.date, *names[:1]]]) else [])
+    unclear = [label for label in labels if label not in geos + names + campaigns]
+    if not (geos or campaigns) and _repeats(table[[date, *names[:1]]]):
+        geos = unclear
     # Of `state` and `region`, the finer.
-    layout = layout.replace(geo=max(geos, key=lambda geo: table[geo].nunique(), default=None))
-    keys = [layout.date, *filter(None, [layout.geo])]
-    table = by_date_and_geo(table, layout, name).drop(columns=keys)
-    names = [label for label in names + unclear if label in table]
-    if not (names and _repeats(table.index.to_frame())):
+    geo = max(geos, key=lambda geo: table[geo].nunique(), default=None)
+    layout = Layout(date=date, geo=geo, date_marks=marked_by(date), **dict(form))
+    others = table.columns.difference([date, geo or date], sort=False)
+    table = by_date_and_geo(opened, layout, name).loc[:, named][others]
+    if not _repeats(table.index.to_frame()[rows.CELL]):
         return layout, table
-    spread = table.groupby(level=["date", "geo"]).nunique().max()
-    values = [label for label in table if spread[label] > 1 and is_numeric(table[label])]
-    if not values:
-        raise InputError(f"It has several rows for each date, by {names[0]!r}, but no figures.")
-    long = Long(names=names[0], values=values)
-    return layout.replace(long=long), widen(table, long, spread.index[spread <= 1])
+    # A platform is a better channel than a type of campaign, and that than a campaign.
+    names.sort(key=lambda label: label in campaigns)
+    choices = [label for label in names + campaigns + unclear if label in table]
+    layout = layout.replace(long=_find_long(table, choices, set(campaigns) - set(names)))
+    try:
+        rows.require_distinct_rows(table, layout)
+    except InputError:
+        keys = table.index.to_frame()[rows.CELL]
+        keys["name"] = table[layout.long.names] if layout.long else ""
+        if _repeats(keys) and not rows.find_copied_dates(table).any():
+            layout = layout.replace(sum_rows=True)
+    return layout, table
+
+
+def _find_long(table: pd.DataFrame, choices: list[str], campaigns: set[str]) -> Long | None:
+    """None if the rows are better summed."""
+    differs = table.groupby(level=rows.CELL).nunique().max() > 1
+    figures = [name for name in table if is_numeric(table[name])]
+    varying = [name for name in figures if differs[name]]
+    measures = find_measures(varying)
+    if "spend" not in measures:
+        # One column holds every variable, unless the rows are just parts of the KPI.
+        is_long = choices and varying and not find_kpi(varying) and not campaigns
+        return Long(names=choices[0], values=varying) if is_long else None
+    for name in choices:
+        most = MOST_CAMPAIGNS if name in campaigns else MOST_CHANNELS
+        if table[name].notna().all() and table[name].nunique() <= most:
+            return Long(names=name, values=list(measures.values()))
+    return None
+
+
+def _named_channels(columns: list[rows.Column], layout: Layout) -> dict[str, dict[str, str]]:
+    """Where a long table's values are spend, each of its names is a channel."""
+    channels: dict[str, dict[str, str]] = {}
+    measures = find_measures(layout.long.values) if layout.long else {}
+    for measure, header in measures.items() if "spend" in measures else ():
+        for column in (column for column in columns if column.header == header):
+            label = column.name.removesuffix(f"_{header}") if len(measures) > 1 else column.name
+            channels.setdefault(label, {})[measure] = column.name
+    return channels
+
+
+def _readable(
+    columns: dict[str, pd.Series], stated: Mark | None, usual: Mark | None
+) -> dict[str, pd.Series]:
+    try:
+        return as_numbers(columns, stated, usual)
+    except InputError:
+        # The fault may lie in a column that is not needed. If it is, reading the config names it.
+        return {name: _roughly(column) for name, column in columns.items()}
+
+
+def _roughly(column: pd.Series) -> pd.Series:
+    digits = (
+        column.astype(str).str.replace(r"[^-0-9]", "", regex=True).mask(column == UNCALCULATED, "1")
+    )
+    return pd.to_numeric(digits, errors="coerce").astype(float).fillna(0).where(column.notna())
 
 
 def is_numeric(column: pd.Series) -> bool:
     """A few typos do not make text of a column: reading it will name them."""
-    return looks_numeric(column.dropna()[:500].reset_index(drop=True)).mean() > 0.8
+    cells = column.dropna()[:500].reset_index(drop=True)
+    return looks_numeric(cells).mean() > 0.8 or cells.isin([UNCALCULATED]).any()
 
 
 def _tells_rows_apart(column: pd.Series, dates: pd.Series) -> bool:
-    is_code = suggests(column.name, "geo") and column.nunique() <= len(column) / 8
+    is_code = suggests(column.name, "geo", "code") and column.nunique() <= len(column) / 8
     return column.groupby(dates).nunique().median() > 1 and (is_code or not is_numeric(column))
 
 

@@ -30,10 +30,10 @@ def fit_each(
     return fit_many(_split(table, by, columns, spec), **options)
 
 
-def read_cases(paths: Sequence[Path], by: str | None = None) -> tuple[Cases, Sampling]:
-    """A case for each config or, with `by`, for each value of that column in its table."""
+def read_cases(paths: Sequence[Path], by: str | None = None) -> tuple[Cases, Sampling, list[Path]]:
+    """A case for each config or, with `by`, for each value of that column. Then the files read."""
     cases: dict[str, tuple[Data, ModelSpec]] = {}
-    settings = set()
+    settings, inputs = set(), []
     for path in paths:
         with located(path):
             blocks = parse_config(path)
@@ -45,16 +45,18 @@ def read_cases(paths: Sequence[Path], by: str | None = None) -> tuple[Cases, Sam
                 cases[label] = case
             if blocks.model_fields_set & {"optimize", "drift", "tracking"}:
                 note("%s: a study does not use `optimize`, `drift` or `tracking`.", path)
+            inputs += blocks.inputs(path)
             settings.add(blocks.sampling)
             if len(settings) > 1:
                 raise InputError(f"Its `sampling` is not that of {paths[0]}. Make them the same.")
-    return cases, settings.pop()
+    return cases, settings.pop(), inputs
 
 
 @located("data")
 def _cases_in(block: dict[str, Any], path: Path, by: str | None, spec: ModelSpec) -> Cases:
     if not by:
         return {path.stem: (read_block(block, path.parent), spec)}
+    block = dict(block)
     if not isinstance(table := block.pop("path", None), str):
         raise InputError("`--by` splits one table. Give its file as `path`.")
     return _split(path.parent / table, by, block, spec)
@@ -68,7 +70,7 @@ def _split(table: Source, by: str, columns: dict[str, Any], spec: ModelSpec) -> 
         )
     form = Columns(**columns)
     with located(describe(table)):
-        rows = open_table(table, form, [by, *form.used])
+        rows = open_table(table, form, [by, *form.rename, *form.used])
         if rows.attrs.get("decimal") != "." and not form.decimal:
             raise InputError("Say which decimal mark it uses, with `decimal`.")
         if (found := select(rows, [by])).empty:

@@ -1,7 +1,7 @@
 """One map over (data, spec) pairs: in this process, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,6 +16,11 @@ from calmmm.sampling.settings import Sampling
 from calmmm.spec import ModelSpec
 
 Cases = Mapping[str, tuple[Data, ModelSpec]]
+CHECK_SECONDS, STALLED_CHECKS = 2, 5
+OUT_OF_MEMORY = (
+    "Every Dask worker has paused at its memory limit, so this fit could not start. Give each a "
+    "`memory_limit` of 3 GB or more."
+)
 
 
 class Outcome(NamedTuple):
@@ -67,5 +72,28 @@ def _on_cluster(jobs: Mapping[str, Callable], client: Any) -> Iterator[tuple[str
 
     with distributed.Client(client) if isinstance(client, str) else nullcontext(client) as opened:
         names = {opened.submit(job, pure=False): name for name, job in jobs.items()}
-        for future in distributed.as_completed(names):
-            yield names[future], future.result
+        stalled = 0
+        while names and stalled < STALLED_CHECKS:
+            with suppress(TimeoutError):
+                distributed.wait(list(names), CHECK_SECONDS, "FIRST_COMPLETED")
+            done = [future for future in names if future.done()]
+            for future in done:
+                yield names.pop(future), future.result
+            stalled = stalled + 1 if not done and _is_out_of_memory(opened) else 0
+        opened.cancel(list(names))
+        for name in names.values():
+            yield name, _refuse_for_memory
+
+
+def _is_out_of_memory(client: Any) -> bool:
+    """A worker near its limit starts no more tasks. TensorFlow never gives the memory back."""
+
+    def is_stalled(dask_scheduler: Any) -> bool:
+        workers = dask_scheduler.workers.values()
+        return bool(workers) and all(w.status.name == "paused" and not w.executing for w in workers)
+
+    return client.run_on_scheduler(is_stalled)
+
+
+def _refuse_for_memory() -> Outcome:
+    raise InputError(OUT_OF_MEMORY)

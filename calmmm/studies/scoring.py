@@ -101,7 +101,10 @@ def _first_periods(data: Data, length: int) -> Data:
         still = (arrays[name] == arrays[name].isel(date=0)).all(["date", "geo"])
         for subject in arrays[label][still].to_numpy().tolist():
             raise InputError(f"{subject!r} never changes in the first {length} periods.")
-    return replace(data, arrays=arrays)
+    # The fold's last period is whole, however low it is.
+    ends = [f"{data.dates[row]:%Y-%m-%d}" for row in (0, length - 1)]
+    columns = data.columns.replace(accept=data.columns.accept | {"partial_period": ends})
+    return replace(data, columns=columns, arrays=arrays)
 
 
 def _known_by(spec: ModelSpec, data: Data, day: datetime.date) -> ModelSpec:
@@ -109,10 +112,14 @@ def _known_by(spec: ModelSpec, data: Data, day: datetime.date) -> ModelSpec:
     later = [name for name, (_, end) in spec.roi_calibration_period.items() if end > day]
     unseen = [name for name, days in spec.events.items() if min(d.start for d in days) > day]
     last = data.dates[-1].date()
-    return spec.without_priors(later).replace(
-        experiments=[test for test in spec.experiments if test.last_day <= day],
-        events={name: days for name, days in spec.events.items() if name not in unseen},
-        effect_priors={n: prior for n, prior in spec.effect_priors.items() if n not in unseen},
-        leave_out=[cells for cells in spec.leave_out if cells.start <= last],
-        holdout=[cells for cells in spec.holdout if cells.start <= last],
+    ended = [test for test in spec.experiments if test.last_day <= day]
+    return (
+        spec.without_priors(later)
+        .with_experiments(ended)
+        .replace(
+            events={name: days for name, days in spec.events.items() if name not in unseen},
+            effect_priors={n: prior for n, prior in spec.effect_priors.items() if n not in unseen},
+            leave_out=[cells for cells in spec.leave_out if cells.start <= last],
+            holdout=[cells for cells in spec.holdout if cells.start <= last],
+        )
     )

@@ -60,7 +60,7 @@ def lift_test_sensitivity(fit: Fit, **options: Any) -> Study:
     """Leave out each lift test, and each prior that came from one."""
     tests = fit.spec.experiments
     specs = {
-        f"without {name}": fit.spec.replace(experiments=tests[:index] + tests[index + 1 :])
+        f"without {name}": fit.spec.with_experiments(tests[:index] + tests[index + 1 :])
         for index, name in enumerate(fit.terms["experiment"].to_numpy())
     }
     for channel in fit.spec.measured_channels:

@@ -1,0 +1,63 @@
+"""Telling a table's header from the titles above it."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from calmmm.data.names import fold, tidy
+
+TOP_ROWS = 100
+FIGURE = re.compile(r"(?<!\w)\d")  # A number or a date, but not a name such as Channel1.
+
+
+def find_header(rows: Sequence[Sequence[object]], expected: set[str]) -> int:
+    """The first row with the most expected names, and then with the most words."""
+    names = [set(map(fold, row)) for row in rows]
+    scores = [(len(row & expected), sum(name[:1].isalpha() for name in row)) for row in names]
+    best = max(scores)
+    return [score[0] for score in scores].index(best[0]) if best[0] > 1 else scores.index(best)
+
+
+def below_header(cells: pd.DataFrame, header: int, expected: set[str]) -> pd.DataFrame:
+    """The rows under the header, numbered from 1. The header may take two rows."""
+    names = _texts(cells, header)
+    above, below = _texts(cells, header - 1), _texts(cells, header + 1)
+    if _is_half_a_header(below):
+        names = _joined(names, below, expected)
+        header += 1
+    elif _is_half_a_header(above) and _needs_upper_row(above, names, expected):
+        names = _joined(above, names, expected)
+    return cells.set_axis(names, axis="columns").set_axis(cells.index + 1).iloc[header + 1 :]
+
+
+def _texts(cells: pd.DataFrame, row: int) -> list[str]:
+    if not 0 <= row < len(cells):
+        return []
+    return ["" if pd.isna(cell) else tidy(cell) for cell in cells.iloc[row]]
+
+
+def _is_half_a_header(row: list[str]) -> bool:
+    has_words = any(text[:1].isalpha() for text in row[1:])
+    return has_words and not any(map(FIGURE.search, row))
+
+
+def _needs_upper_row(upper: list[str], lower: list[str], expected: set[str]) -> bool:
+    """Whether the lower row alone would leave a column nameless, or two with one name."""
+    named = list(filter(None, lower))
+    nameless = any(top and not own for top, own in zip(upper, lower, strict=True))
+    wanted = {fold(name) for name in _joined(upper, lower, expected)} & expected
+    return nameless or len(set(named)) < len(named) or not wanted <= set(map(fold, lower))
+
+
+def _joined(upper: list[str], lower: list[str], expected: set[str]) -> list[str]:
+    """Each column has both of its names, unless it is expected under one of them."""
+    names, heading = [], ""
+    for top, own in zip(upper, lower, strict=True):
+        # A merged cell holds its text in its first column only.
+        heading = top or (heading if own else "")
+        choices = [tidy(f"{heading} {own}"), f"{own} {heading}", own, top]
+        names.append(next((name for name in choices if fold(name) in expected), choices[0]))
+        if not own:
+            heading = ""
+    return names

@@ -1,0 +1,194 @@
+"""Several rows for one date and geo: a row for each channel, or for each campaign."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import pandas as pd
+
+from calmmm.data.columns import Columns, Layout, Long
+from calmmm.data.dataset import place, refuse
+from calmmm.data.limits import require_size
+from calmmm.data.names import TEXT, as_labels, fold, select
+from calmmm.data.totals import TOTAL_LABEL, require_no_subtotals
+from calmmm.errors import InputError, listed, note, require_known
+
+CELL = ["date", "geo"]
+# The columns by which an ad platform splits a day's spend.
+CAMPAIGN_PARTS = (
+    r"\b(?:campaign|ad ?set|ad ?group|ad name|ad id|creative|keyword|placement|device|network|"
+    r"kampagne|campagne|campaña|campanha)|^ad$|source ?/ ?medium|channel group"
+)
+# Rows that differ by less than this may be one figure, repeated with a slip.
+LEAST_SPLIT = 0.05
+
+
+class Column(NamedTuple):
+    """The cells that are known by one name. They are indexed by date, geo and row."""
+
+    name: str
+    header: str  # Of the file's column that they come from.
+    cells: pd.Series
+
+
+def list_columns(table: pd.DataFrame, layout: Layout) -> list[Column]:
+    """The table's own and, if it is long, one for each name."""
+    columns = [Column(header, header, cells) for header, cells in table.items()]
+    if layout.long:
+        named = list(_by_name(table, layout.long))
+        # Among the names of a long table, one may well be that of a column such as `value`.
+        taken = {fold(column.name) for column in named} & set(map(fold, layout.long.values))
+        columns = named + [column for column in columns if fold(column.name) not in taken]
+    renamed = {fold(old): new for old, new in layout.rename.items()}
+    return [each._replace(name=renamed.get(fold(each.name), each.name)) for each in columns]
+
+
+def _by_name(table: pd.DataFrame, long: Long) -> Iterator[Column]:
+    """With several values, each is called `name_value`."""
+    own = select(table, named := [long.names, *long.values])
+    require_known("column", [name for name in named if name not in own], table.columns)
+    refuse(own[long.names], own[long.names].isna(), "is blank", "Fill it, or remove the row.")
+    labels = as_labels(own[long.names])
+    labels = labels.map({label: _group_of(label, long) for label in labels.unique()})
+    require_size(table.index.unique("date").size, labels.nunique() * len(long.values))
+    for label, rows in own.groupby(labels.to_numpy()):
+        for value in long.values:
+            yield Column(f"{label}_{value}" if long.values[1:] else str(label), value, rows[value])
+
+
+def _group_of(label: str, long: Long) -> str:
+    if not pd.Series([label]).str.fullmatch(TOTAL_LABEL).item():
+        for group, patterns in long.groups.items():
+            # Campaigns have brackets in their names, so only * and ? are special.
+            if any(fnmatchcase(fold(label), fold(each).replace("[", "[[]")) for each in patterns):
+                return group
+    return label
+
+
+def find_subtotals(table: pd.DataFrame, layout: Layout) -> pd.Series:
+    """The rows whose channel or campaign is called Total."""
+    names = select(table, [layout.long.names] if layout.long else [])
+    totals = pd.Series(False, table.index)
+    for _, labels in pd.concat([names, campaign_parts(table)], axis="columns").items():
+        totals |= labels.astype(TEXT).str.fullmatch(TOTAL_LABEL, na=False).astype(bool)
+    return totals
+
+
+def campaign_parts(table: pd.DataFrame) -> pd.DataFrame:
+    """The columns that name a row's campaign, ad or the like, and not an amount spent on it."""
+    headers = table.columns.map(fold)
+    is_figure = headers.str.contains(r"spen[dt]|cost|budget|impr|click|revenue|sales|conv")
+    return table.loc[:, headers.str.contains(CAMPAIGN_PARTS) & ~is_figure]
+
+
+def require_distinct_rows(table: pd.DataFrame, layout: Layout) -> None:
+    """Rows may share a date, geo and name if they are of campaigns, or if the config says so."""
+    keys = table.index.to_frame()[CELL]
+    if layout.long:
+        keys["name"] = as_labels(select(table, [layout.long.names]).iloc[:, 0])
+    repeated = keys.duplicated()
+    if layout.sum_rows or not repeated.any():
+        return
+    campaigns = campaign_parts(table)
+    if layout.sum_rows is None and not campaigns.columns.empty:
+        repeated = _repeated_campaigns(table, pd.concat([keys, campaigns], axis="columns"))
+    for date, geo, *name in keys[repeated].head(1).itertuples(index=False):
+        subject = f" for {name[0]!r}" if name else ""
+        geos = "" if layout.geo else ", or name the `geo` column if the table has one"
+        long = " If there is a row for each channel, add `long: {names: COLUMN, values: COLUMN}`."
+        raise InputError(
+            f"There are duplicate rows{subject} {place(date, geo)}. Keep one{geos}. If each is "
+            f"part of the whole, add `sum_rows: true`.{'' if layout.long else long}"
+        )
+
+
+def _repeated_campaigns(table: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
+    """The rows that look like a slip, such as two exports that overlap."""
+    repeated = labels.duplicated(keep=False)
+    if repeated.groupby(level="date").any().mean() <= 0.5:
+        return repeated
+    # On most dates, so the labels are just coarser than the rows. Unless whole dates are copied,
+    # or another column, such as `scenario`, tells the rows apart.
+    words = table.loc[:, [_holds_words(cells) for _, cells in table.items()]]
+    if not pd.concat([labels, words], axis="columns").duplicated().any():
+        return repeated
+    return find_copied_dates(table)
+
+
+def find_copied_dates(table: pd.DataFrame) -> pd.Series:
+    """The rows of the dates on which every row has an exact twin."""
+    return table.duplicated(keep=False).groupby(level="date").transform("all")
+
+
+def _holds_words(cells: pd.Series) -> bool:
+    return cells.dropna()[:100].astype(str).str.match(r"[^\W\d]").mean() > 0.5
+
+
+def combine_rows(
+    values: dict[str, pd.Series], by_name: set[str], layout: Layout, parts: Columns, file: str
+) -> pd.DataFrame:
+    """One figure for each date and geo. The columns in `by_name` are a long table's `values`."""
+    spreads = {name: _spread(column) for name, column in values.items()}
+    media = [name for name in values if name in parts.summable and name != parts.kpi]
+    is_split = {name: spread.any() for name, spread in spreads.items()}
+    combined, summed = {}, []
+    for name, column in values.items():
+        by_cell = column.groupby(level=CELL)
+        if not column.index.droplevel("row").has_duplicates:
+            combined[name] = column.droplevel("row")
+            continue
+        if name in media and name in by_name:
+            adds_up = True
+        elif name in media and not layout.long:
+            # Beside spend that is split, a column that never differs is a repeated total.
+            adds_up = is_split[name] or not any(is_split[other] for other in media)
+            if not any(is_split.values()) and len(values) > 1 and not layout.sum_rows:
+                raise InputError(
+                    "The rows of each date hold the same figures. Keep one of them or, if each is "
+                    "part of the whole, add `sum_rows: true`."
+                )
+        else:
+            adds_up = is_split[name]
+            _require_split_or_repeated(spreads[name], name in parts.summable, layout)
+        if adds_up:
+            require_no_subtotals(column)
+            combined[name] = _summed(column, parts, file)
+            summed.append(name)
+        else:
+            combined[name] = by_cell.first()
+    if summed:
+        note("%s: summed the rows of each date for %s.", file, listed(map(repr, summed)))
+    return pd.DataFrame(combined)
+
+
+def _spread(column: pd.Series) -> pd.Series:
+    """For each cell with several figures, not all zero: their range, as a share of the largest."""
+    if not column.index.droplevel("row").has_duplicates:
+        return pd.Series([], dtype=float)
+    if not pd.api.types.is_numeric_dtype(column):
+        return 1.0 * (column.groupby(level=CELL).nunique() > 1)
+    cells = column.groupby(level=CELL).agg(["count", "min", "max"])
+    size = cells[["min", "max"]].abs().max(axis="columns")
+    spread = (cells["max"] - cells["min"]) / size
+    return spread[(cells["count"] > 1) & (size > 0)].rename(column.name)
+
+
+def _require_split_or_repeated(spread: pd.Series, summable: bool, layout: Layout) -> None:
+    if not summable:
+        remedy = "It cannot be summed. Give one figure for each date and geo, or remove it."
+    elif layout.sum_rows or (layout.sum_rows is None and (spread > LEAST_SPLIT).mean() >= 0.5):
+        return
+    else:
+        remedy = "Give one figure for each date and geo. If rows add up, add `sum_rows: true`."
+    refuse(spread, spread > 0, "differs between rows", remedy)
+
+
+def _summed(column: pd.Series, parts: Columns, file: str) -> pd.Series:
+    """A campaign's blank KPI is no sales. Its blank media blanks the sum, unless taken as 0."""
+    by_cell = column.groupby(level=CELL)
+    totals, blanks = by_cell.sum(min_count=1), by_cell.size() - by_cell.count()
+    if column.name != parts.kpi and not parts.missing_media:
+        return totals.mask(blanks > 0)
+    if count := blanks[totals.notna()].sum():
+        note("%s: took %d blank row(s) of %r as 0.", file, count, column.name)
+    return totals

@@ -1,0 +1,113 @@
+"""Whether a column is a consequence of the KPI. It would take the credit for every sale."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import stats
+
+from calmmm.design.case import Case
+from calmmm.health.changes import CHANGES_PER_EFFECT, relative_changes, unexplained, weekdays
+from calmmm.health.verdict import Check, judge
+
+# Correlations of changes, which must be passed by two standard errors. A cause of sales may well
+# pass the first. Nothing but a consequence passes the second.
+MOVES_ALIKE, MOVES_EXACTLY = 0.5, 0.97
+# A fixed share strays, in logs, by less than this part of the KPI's movement, within these limits.
+STRAYS, STRAY_LIMITS = 0.3, (0.04, 0.1)
+# The column's change for a change of 1% in the KPI. A cause changes by far more, or else it would
+# drive all of the KPI. A commission may come with a fixed fee, and so change by less.
+COPY_SLOPES, COMMISSION_SLOPES = (0.9, 1.1), (0.3, 1.3)
+
+
+def check_commissions(case: Case) -> Check:
+    data = case.data
+    for index, (name, channel) in enumerate(data.columns.channels.items()):
+        if not channel.spend or data.columns.accepts("commission", name):
+            continue
+        spend = data["spend"][:, index]
+        ran = spend.any(axis=1)
+        if ran.mean() < 0.5 and not ran[ran.argmax() :].all():
+            continue  # It is switched on and off, which sales do not decide.
+        # A commission may be paid a period late.
+        for paid in (spend, np.vstack([spend[1:], spend[-1:]])):
+            if correlation := _follows_kpi(case, paid, COMMISSION_SLOPES):
+                advice = (
+                    f"Spend on {name!r} is a function of {data.columns.kpi!r}, as a commission is: "
+                    f"they correlate at {correlation:.3f}, and move in proportion. The model "
+                    "would credit it with the sales that it is paid on. Remove the channel, and "
+                    "count its cost in `margin`. If its spend is set ahead of sales, add "
+                    f"{data.columns.how_to_accept('commission', name)}."
+                )
+                return judge("commission", correlation, False, advice, otherwise="fail")
+    return judge("commission", np.nan, True)
+
+
+def check_copies(case: Case) -> Check:
+    columns = case.data.columns
+    for names, values in _suspects(case):
+        if any(columns.accepts("copies_kpi", name) for name in names):
+            continue
+        if correlation := _follows_kpi(case, values, COPY_SLOPES):
+            advice = (
+                f"{' plus '.join(map(repr, names))} nearly copies {columns.kpi!r}: they "
+                f"correlate at {correlation:.3f}. It would take the credit for what media does. "
+                "Remove it from the model. If it is a cause of sales that media does not move, "
+                f"add {columns.how_to_accept('copies_kpi', names[0])}."
+            )
+            return judge("copies_kpi", correlation, False, advice, otherwise="fail")
+    return judge("copies_kpi", np.nan, True)
+
+
+def _suspects(case: Case) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Each control, treatment and organic channel, and then any that add up to the KPI."""
+    data = case.data
+    organic = {data.channels[n]: data["exposure"][:, n] for n in np.flatnonzero(~data.is_paid)}
+    suspects = data.variables | organic
+    for name, values in suspects.items():
+        yield [name], values
+    # Online and store sales are each only a part, with a coefficient of 1.
+    if 1 < len(suspects) < len(data.dates) / CHANGES_PER_EFFECT:
+        changes = np.diff([values.sum(axis=1) for values in suspects.values()]).T
+        slopes = np.linalg.lstsq(changes, np.diff(data["kpi"].sum(axis=1)))[0]
+        parts = [name for name, slope in zip(suspects, slopes, strict=True) if abs(slope - 1) < 0.1]
+        if len(parts) > 1:
+            yield parts, np.sum([suspects[name] for name in parts], axis=0)
+
+
+def _follows_kpi(case: Case, values: np.ndarray, slopes: tuple[float, float]) -> float | None:
+    """Their correlation, if the column follows the KPI too closely to be a cause of it."""
+    for outcome in (case.data["kpi"], case.data.outcome):
+        own, kpi = (np.sum(each, axis=1, where=case.seen) for each in (values, outcome))
+        alike = _least_correlation(case, values, outcome)
+        positive = (own > 0) & (kpi > 0)
+        if alike > MOVES_EXACTLY or (
+            alike > MOVES_ALIKE and _is_share(np.log(own[positive]), np.log(kpi[positive]), slopes)
+        ):
+            return np.corrcoef(own[own != 0], kpi[own != 0])[0, 1]
+    return None
+
+
+def _least_correlation(case: Case, values: np.ndarray, outcome: np.ndarray) -> float:
+    """Of their changes, so that growth does not count, and by rank, so that peaks do not."""
+    own, kpi = relative_changes(case, values), relative_changes(case, outcome)
+    # A column may start part of the way through.
+    ran = values.any(axis=1)
+    usable, days = np.isfinite(own) & ran[1:] & ran[:-1], weekdays(case)
+    freedom = usable.sum() - days.shape[1] - 2
+    if freedom < 2 * CHANGES_PER_EFFECT or not np.ptp(own[usable]):
+        return 0
+    ranks = [stats.rankdata(unexplained(each, days, usable)[usable]) for each in (own, kpi)]
+    correlation = min(np.corrcoef(ranks)[0, 1], 1 - 1e-12)
+    return np.tanh(np.arctanh(correlation) - 2 / np.sqrt(freedom))
+
+
+def _is_share(own: np.ndarray, kpi: np.ndarray, slopes: tuple[float, float]) -> bool:
+    """Of logs. The rate may change once."""
+    if len(own) < 2 * CHANGES_PER_EFFECT:
+        return False
+    drift = np.cumsum(own - kpi - np.mean(own - kpi))
+    is_later = np.arange(len(own)) > np.abs(drift).argmax()
+    causes = np.column_stack([kpi, is_later, ~is_later])
+    coefficients = np.linalg.lstsq(causes, own)[0]
+    slope, stray = coefficients[0], np.std(own - causes @ coefficients)
+    return slopes[0] < slope < slopes[1] and stray < np.clip(STRAYS * kpi.std(), *STRAY_LIMITS)
