@@ -1,6 +1,8 @@
 """One fit of a table with every kind of column: its returns and its file."""
 
+import fcntl
 import json
+import multiprocessing
 from dataclasses import replace
 from pathlib import Path
 
@@ -252,3 +254,58 @@ def test_cells_with_no_kpi_explain_nothing_and_a_late_geo_has_no_outcome_yet(fit
     change = analyzer.change(data.dates[[0, 7]], data.dates[[8, 15]]).draws.sum("name")
     blank = parts.sel(geo="north", date=table.loc[30, "week"])
     np.testing.assert_allclose(change, revenue[8:16].sum() + blank - revenue[:8].sum())
+
+
+def test_damage_anywhere_in_a_saved_fit_is_noticed(fit, tmp_path):
+    fit.save(path := tmp_path / "model.nc")
+    whole = path.read_bytes()
+    for start in [*range(0, len(whole), len(whole) // 40), len(whole) - 70, len(whole) - 1]:
+        for size in (1, 65_536):
+            lost = whole[start : start + size]
+            path.write_bytes(whole[:start] + bytes(len(lost)) + whole[start + size :])
+            if any(lost):
+                with pytest.raises(cm.InputError, match=r"damaged|cut short"):
+                    cm.load(path)
+
+
+def test_a_fit_opens_while_hdf5_could_not_lock_it(fit, tmp_path):
+    fit.save(path := tmp_path / "model.nc")
+    with path.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        assert cm.load(path).run == fit.run
+
+
+def test_tests_and_biases_follow_the_analyzer_into_the_kpis_unit(fit, mixed):
+    priced = replace(fit, data=mixed.with_values(revenue_per_kpi=0 * mixed["kpi"] + 40))
+    revenue, kpi = cm.Analyzer(priced), cm.Analyzer(priced).in_kpi().in_kpi()
+    for name in ("experiments", "history_bias"):
+        before, after = (getattr(a, name)().summary().select_dtypes(float) for a in (revenue, kpi))
+        np.testing.assert_allclose(after, before / 40)
+
+
+@pytest.mark.parametrize("name", ["unexplained", "level and trend"])
+def test_a_treatment_may_have_the_name_of_one_of_the_models_own_parts(fit, mixed, name):
+    arrays = mixed.arrays.assign_coords(treatment=[name])
+    data = replace(mixed, arrays=arrays, columns=mixed.columns.replace(treatments=[name]))
+    names = [name if each == "promo" else each for each in fit.terms.indexes["regressor"]]
+    renamed = replace(fit, data=data, terms=fit.terms.assign_coords(regressor=names))
+    periods = mixed.dates[[0, 9]], mixed.dates[[10, 19]]
+    usual, found = (cm.Analyzer(each).change(*periods).summary() for each in (fit, renamed))
+    np.testing.assert_allclose(found, usual)
+    assert found.index.is_unique
+    assert found.loc[name].equals(usual.loc["promo"])
+    np.testing.assert_allclose(*(cm.Analyzer(each).baseline().summary() for each in (fit, renamed)))
+
+
+def test_a_forked_child_says_why_it_cannot_fit(fit, mixed):
+    def attempt(answers):
+        for call in (lambda: cm.fit(mixed, SPEC), cm.Analyzer(fit).marginal_roi):
+            try:
+                call()
+            except cm.InputError as error:
+                answers.put(str(error))
+
+    context = multiprocessing.get_context("fork")
+    child = context.Process(target=attempt, args=[answers := context.Queue()], daemon=True)
+    child.start()
+    assert all("spawn" in answers.get(timeout=60) for _ in range(2))

@@ -56,3 +56,9 @@ def test_broken_draws_fail(broken, check, advice):
     assert str(result).startswith("FAILED")
     assert result.summary().loc[check, "status"] == "fail"
     assert advice in result.summary().loc[check, "advice"]
+
+
+def test_advice_on_draws_fits_how_they_were_set(mixed_fit):
+    for fixed in (True, False):
+        advice = check_convergence(mixed_fit, mixed_fit.statistics, fixed)[1].advice
+        assert ("leave it out" in advice) == fixed

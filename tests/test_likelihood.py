@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from calmmm.model.likelihood import MarginalNormal, Variances
+from calmmm.model.likelihood import MarginalNormal, PartlySeen, Variances
 from calmmm.runtime import as_tensors, tf
 
 PERIODS, GEOS = 7, 3
@@ -39,6 +39,18 @@ def test_density(case):
     distribution, dense = case
     expected = stats.multivariate_normal(LOC.ravel(), sum(dense)).logpdf(VALUE.ravel())
     assert distribution.log_prob(VALUE).numpy() == pytest.approx(expected, abs=1e-10)
+
+
+def test_hidden_cells_are_integrated_out(case):
+    whole, dense = case
+    hidden = np.isin(np.arange(PERIODS * GEOS), [0, 3, 4, 5, 10, 20])
+    seen = np.ix_(~hidden, ~hidden)
+    expected = stats.multivariate_normal(LOC.ravel()[~hidden], sum(dense)[seen])
+    partly = PartlySeen(whole.loc, whole.variances, as_tensors(hidden.reshape(LOC.shape)), "kpi")
+    found = partly.log_prob(np.stack([VALUE, LOC])).numpy()
+    np.testing.assert_allclose(
+        found, expected.logpdf(np.stack([VALUE, LOC]).reshape(2, -1)[:, ~hidden])
+    )
 
 
 def test_samples(case):

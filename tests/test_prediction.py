@@ -13,6 +13,7 @@ import calmmm as cm
 from calmmm.evaluation import forecast
 from calmmm.evaluation.predictor import Predictor
 from calmmm.evaluation.scores import log_likelihoods
+from calmmm.evaluation.stand_ins import usual_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 TABLE, _ = reference.mixed_table()
@@ -233,3 +234,42 @@ def test_under_a_log_outcome_parts_sum_and_plans_equal_numpy(mixed_fit, mixed):
     searched = outcomes.curves.at(outcomes.window.current).slopes
     np.testing.assert_allclose(searched.mean(0), outcomes.at_current_spend.slopes.mean(0), 0.05)
     assert analyzer.optimize(start="2023-07-31", end="2023-10-01", force=True).gain.mean() > 0
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"price": LATER["price"] * 100}, "'price' reaches 1,.*unit"),
+        ({"basket": LATER["basket"] / 100}, "'basket' reaches 0.*unit"),
+        ({"search": LATER["search"] / 1000}, "'search' reaches .*unit"),
+        ({"search": LATER["search"] * 1e6}, "'search' reaches .*unit"),
+        ({"tv_spend": 0}, "'tv_grp' but no 'tv_spend'"),
+        ({"video_spend": LATER["video_spend"].where(LATER.index > 92, 0)}, "but no 'video_spend'"),
+        ({"tv_grp": 0}, "'tv_spend' but no 'tv_grp'"),
+    ],
+)
+def test_a_plan_that_cannot_be_believed_is_refused(mixed_fit, change, message):
+    analyzer, plan = cm.Analyzer(mixed_fit), LATER.assign(**change)
+    with pytest.raises(cm.InputError, match=message):
+        analyzer.predict(plan)
+    with pytest.raises(cm.InputError, match=message):
+        analyzer.optimize(flighting=plan, force=True)
+    assert np.isfinite(analyzer.predict(plan, extrapolate=True).draws).all()
+
+
+def test_a_seasonal_control_repeats_the_year_before_and_any_other_its_mean():
+    data, weeks = cm.simulate().data, np.arange(182)
+    noise = np.random.default_rng(0).normal(size=(182, 2))
+    values = (noise + np.outer(5 * np.sin(2 * np.pi * weeks / 52), [1, 0]))[..., None]
+    usual, misses = usual_values(values[:156], data, 182)
+    np.testing.assert_allclose(usual[156:, 0], values[104:130, 0])
+    np.testing.assert_allclose(usual[156:, 1], values[104:156, 1].mean())
+    np.testing.assert_allclose(misses.std(axis=0).ravel(), [np.sqrt(2), 1], rtol=0.3)
+
+
+def test_a_kpi_of_zero_has_no_percentage_error(market_fit):
+    fit = reference.with_kpi(market_fit, lambda kpi: kpi * (np.arange(156)[:, None] % 12 > 0))
+    scores = cm.Analyzer(fit).accuracy().loc["training"]
+    table = cm.Analyzer(fit.thin(400)).predict().summary().query("actual > 0")
+    assert scores["mape"] == pytest.approx(abs(table["mean"] / table["actual"] - 1).mean())
+    assert (scores["mape_cells"], scores["cells"]) == (143, 156)

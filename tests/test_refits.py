@@ -1,5 +1,6 @@
 """Unattended refits: kills, warm starts, devices and tracking. Two model shapes serve them all."""
 
+import errno
 import json
 import os
 import resource
@@ -21,6 +22,7 @@ import calmmm as cm
 from calmmm import diagnostics, inference
 from calmmm.cli import app
 from calmmm.health.verdict import Health
+from calmmm.report.page import Page
 from calmmm.runtime import tf
 
 MARKET = cm.simulate(periods=40, channels=2)
@@ -277,3 +279,42 @@ def test_a_plan_that_cannot_be_made_is_refused_before_the_fit(tmp_path):
     result = command("fit", config, "--out", tmp_path / "out")
     assert (result.exit_code, "optimize: `budget` and `margin`" in result.stderr) == (2, True)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_file_store_is_tracked(cold, tmp_path):
+    require_mlflow()
+    run = cm.track(cold, (tmp_path / "runs").as_uri())
+    assert list(tmp_path.glob(f"runs/*/{run}/metrics/roi.tv"))
+
+
+def test_a_clash_with_an_input_is_refused_before_any_work(cold, tmp_path, monkeypatch):
+    monkeypatch.setattr(inference, "posterior_rounds", None)
+    cold.save(tmp_path / "model.nc")
+    config = write_config(tmp_path, optimize={"flighting": "allocation.csv"})
+    shutil.copy(config, tmp_path / "each.html")
+    for name in ("prediction.csv", "allocation.csv"):
+        shutil.copy(tmp_path / "table.csv", tmp_path / name)
+    for arguments in (
+        ["predict", tmp_path, tmp_path / "prediction.csv"],
+        ["optimize", tmp_path, "--config", config],
+        ["study", "each", tmp_path / "each.html"],
+        ["fit", config],
+    ):
+        result = command(*arguments, "--out", tmp_path)
+        assert (result.exit_code, "A result would overwrite" in result.stderr) == (2, True)
+
+
+def test_a_plan_keeps_the_users_file_and_survives_a_full_disk(cold, tmp_path, monkeypatch):
+    cold.save(tmp_path / "model.nc")
+    (tmp_path / "allocation.csv").write_text("mine")
+    assert command("optimize", tmp_path, "--out", tmp_path).exit_code == 0
+    assert (tmp_path / "allocation.kept-1.csv").read_text() == "mine"
+    before = {path: path.read_bytes() for path in tmp_path.glob("[!.]*")}
+
+    def fill_up(page, path):
+        path.write_text("<html")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Page, "write", fill_up)
+    assert command("optimize", tmp_path, "--bounds", 0.1, "--out", tmp_path).exit_code == 2
+    assert {path: path.read_bytes() for path in tmp_path.glob("[!.]*")} == before

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 import vl_convert
@@ -11,6 +12,7 @@ from playwright.sync_api import sync_playwright
 import calmmm as cm
 from calmmm.charts.theme import PALETTE
 from calmmm.output.exports import write_allocation, write_results
+from calmmm.report.writing import fit_page, headline_results
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 HOSTILE = ["</script><script>document.title='hacked'</script>", "=1+1", 'a "b", [c].d\\', "007"]
@@ -89,3 +91,15 @@ def test_reports_draw_offline_with_a_clean_console(folder, width):
             charts[0].locator(".role-mark > path").last.hover(force=True)
             assert "007" in page.locator("#vg-tooltip-element").inner_text()
             assert events == []
+
+
+def test_the_reports_means_are_those_of_all_draws(market_fit):
+    analyzer = cm.Analyzer(market_fit)
+    sections = fit_page(analyzer, headline_results(analyzer)).sections
+    totals, _, weekly = (result.summary()["mean"] for result in sections["Contributions"])
+    np.testing.assert_allclose(weekly.groupby("name", sort=False).sum(), totals)
+    predicted, residuals, _ = (result.summary() for result in sections["Fit"])
+    np.testing.assert_allclose(predicted["mean"], weekly.groupby("date").sum())
+    np.testing.assert_allclose(predicted["actual"] - predicted["mean"], residuals["mean"])
+    curves = sections["Response curves"][0].summary()["mean"]
+    np.testing.assert_allclose(curves.xs(1.0, level="multiplier"), totals[:-1])

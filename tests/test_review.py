@@ -7,6 +7,7 @@ import pytest
 from reference import with_kpi
 
 import calmmm as cm
+from calmmm.health.evidence import check_biases
 from calmmm.health.review import review
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
@@ -65,3 +66,12 @@ def test_a_break_in_the_held_out_cells(market_fit):
     fit = replace(market_fit, spec=cm.ModelSpec(holdout=[["2024-10-01", "2024-12-30"]]))
     assert "held_out_error" not in flagged(fit)
     assert "held_out_error" in flagged(with_kpi(fit, lambda kpi: kpi * (1 + 0.5 * (WEEKS > 143))))
+
+
+@pytest.mark.parametrize(("fitted", "verdict"), [(2.1, "believed"), (0.74, "overruled")])
+def test_a_test_is_called_believed_only_if_it_was(mixed_fit, fitted, verdict):
+    draws = mixed_fit.draws.copy(deep=True)
+    draws["test_roi"] = 0 * draws["test_roi"] + fitted
+    draws["stated"] = abs(draws["stated"])
+    (check,) = check_biases(replace(mixed_fit, draws=draws))
+    assert f"the model gives {fitted}, so the test has been {verdict}" in check.advice

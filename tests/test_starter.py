@@ -90,6 +90,9 @@ def test_text_stays_text(name):
         ("mmm_stan/data.csv", "sales", (1, 209, 10)),
         ("bayesianmmm/mmm.csv", "sales", (1, 200, 3)),
         ("mmm_framework/geo_mff.csv", "Sales", (8, 91, 4)),
+        ("amss/weekly.csv", "revenue", (1, 156, 2)),
+        ("pymc_labs/small.csv", "y", (1, 104, 4)),
+        ("matched_markets/salesandcost.csv", "sales", (100, 93, 1)),
         ("simmmulator/simulated_data.csv", "total_revenue", (1, 104, 4)),
     ],
 )
@@ -98,7 +101,7 @@ def test_public_tables_run_as_printed(shared, tmp_path, name, kpi, shape):
     assert (len(data.geos), len(data.dates), len(data.paid_channels)) == shape
     table = pd.read_csv(shared / "data" / name)
     values = table[kpi] if kpi in table else table["VariableValue"][table["VariableName"] == kpi]
-    assert data["kpi"].sum() == pytest.approx(values.sum())
+    assert data["kpi"][~data.unobserved].sum() == pytest.approx(values.sum())
     assert cm.check_data(data).passed
 
 
@@ -108,3 +111,27 @@ def test_the_public_plan_gets_its_real_fault(shared):
     with pytest.raises(cm.InputError, match=r"Fridays.*Mondays"):
         read_plan(plan, data)
     assert "No column could be the KPI" in CliRunner().invoke(app, ["init", str(plan)]).stderr
+
+
+def test_likely_controls_and_the_dates_meaning(tmp_path):
+    names = ["Markdown %", "store_count", "st_ct", "store_sales"]
+    extra = dict(zip(names, np.random.default_rng(0).uniform(1, 2, (4, 60)), strict=True))
+    TABLE.assign(**extra).rename(columns={"date": "Week ending"}).to_csv(tmp_path / "t.csv")
+    data, text = start(tmp_path / "t.csv", tmp_path)
+    assert data.columns.controls == ("price", *names[:3])
+    assert "date_marks: end  # CHECK" in text
+
+
+@pytest.mark.parametrize("without", ["date", ["revenue", "price", "population"], CHANNELS])
+def test_a_config_is_printed_whatever_the_table_lacks(tmp_path, without):
+    TABLE.drop(columns=without).to_csv(tmp_path / "t.csv", index=False)
+    result = CliRunner().invoke(app, ["init", str(tmp_path / "t.csv")])
+    assert (result.exit_code, "FILL IN" in result.stdout) == (2, True)
+    assert yaml.safe_load(result.stdout)["data"]["path"] == str(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("name", ["campaigns.csv", "platforms.csv"])
+def test_a_campaign_export_runs_as_printed(shared, tmp_path, name):
+    data, _ = start(shared / "faults/campaign-export" / name, tmp_path)
+    totals = [data["kpi"].sum(), *data.summary()["spend"]]
+    assert totals == pytest.approx([491_513.34, 56_028.78, 55_758.19])

@@ -13,7 +13,7 @@ import xarray as xr
 from test_refits import MARKET, SPEC, command, write_config
 
 import calmmm as cm
-from calmmm.studies import scoring, sensitivity
+from calmmm.studies import mapping, scoring, sensitivity
 from calmmm.studies.mapping import Outcome
 
 DATA, KPI = MARKET.data, MARKET.columns["kpi"]
@@ -185,3 +185,15 @@ def test_a_cluster_outlives_a_worker_killed_in_a_fit(base):
     pd.testing.assert_frame_equal(
         remote.roi(), cm.studies.prior_sensitivity(base, factors, ["tv"]).roi()
     )
+
+
+def test_workers_that_pause_for_memory_end_the_study(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(mapping, "CHECK_SECONDS", 0.2)
+    # This worker is in the test's own process, which is past its limit already.
+    options = {"processes": False, "memory_limit": "50MB", "dashboard_address": None}
+    with distributed.Client(n_workers=1, **options) as client:
+        while not mapping._is_out_of_memory(client):
+            time.sleep(0.05)
+        study = cm.fit_many({"only": (DATA, SPEC)}, client=client)
+    assert "`memory_limit`" in study.verdicts()["advice"]["only"]

@@ -89,9 +89,12 @@ def _follows_kpi(case: Case, values: np.ndarray, slopes: tuple[float, float]) ->
 
 def _least_correlation(case: Case, values: np.ndarray, outcome: np.ndarray) -> float:
     """Of their changes, so that growth does not count, and by rank, so that peaks do not."""
-    own, kpi = relative_changes(case, values), relative_changes(case, outcome)
     # A column may start part of the way through.
     ran = values.any(axis=1)
+    if values.min() < 0:  # It may be standardised, and so have no level to be a share of.
+        total, outcomes = values.sum(axis=1), outcome.sum(axis=1)
+        values = outcome.mean() + (values - values.mean()) * outcomes.std() / total.std()
+    own, kpi = relative_changes(case, values), relative_changes(case, outcome)
     usable, days = np.isfinite(own) & ran[1:] & ran[:-1], weekdays(case)
     freedom = usable.sum() - days.shape[1] - 2
     if freedom < 2 * CHANGES_PER_EFFECT or not np.ptp(own[usable]):
