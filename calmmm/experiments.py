@@ -15,6 +15,7 @@ from calmmm.data.dataset import refuse
 from calmmm.data.dates import as_dates
 from calmmm.data.names import TEXT, fold, select, tidy
 from calmmm.data.tables import Source, describe, open_table, require_calculated
+from calmmm.data.totals import TOTAL_LABEL
 from calmmm.errors import InputError, located, require_known
 from calmmm.validation import Day, Frozen
 
@@ -136,6 +137,9 @@ def _read_fields(source: Source, form: Format) -> pd.DataFrame:
             except InputError as error:
                 raise InputError(f"{error} To have it ignored, call it `notes`.") from None
     table = select(table, fields)
+    labels = table.reindex(columns=["name", "channel"]).astype(TEXT)
+    is_total = labels.apply(lambda cells: cells.str.fullmatch(TOTAL_LABEL, na=False)).any(axis=1)
+    table = table[~(is_total & table.reindex(columns=["start"])["start"].isna())]
     for _, cells in table.items():
         require_calculated(cells)
     words, dates = table.filter(WORDS).astype(object), table.filter(DATES)

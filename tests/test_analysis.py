@@ -214,11 +214,13 @@ def test_a_saved_fit_opens_whole(fit, tmp_path):
         assert repr(getattr(cm.Analyzer(loaded), name)()) == repr(getattr(cm.Analyzer(fit), name)())
 
 
-def test_format_1_still_opens():
+@pytest.mark.parametrize(("version", "period"), [(1, "week"), (3, "retail month")])
+def test_saved_formats_still_open(version, period):
     """Never write these files again: users hold fits in this format."""
     folder = Path(__file__).parent / "fixtures"
-    analyzer = cm.Analyzer(cm.load(folder / "format_1.nc"))
-    for name, means in json.loads((folder / "format_1.json").read_text()).items():
+    analyzer = cm.Analyzer(cm.load(folder / f"format_{version}.nc"))
+    assert analyzer.fit.data.period == period
+    for name, means in json.loads((folder / f"format_{version}.json").read_text()).items():
         assert getattr(analyzer, name)().summary()["mean"].to_dict() == pytest.approx(means)
 
 

@@ -95,6 +95,8 @@ def test_rows_that_may_not_add_up_are_refused():
         BY_PLATFORM,
         controls=["price"],
     )
+    misspelt = ROWS.assign(platform=ROWS["platform"].mask(ROWS.index == 3, "Googel"))
+    refused("say 'Googel', which looks like 'Google'", misspelt, BY_PLATFORM)
     blank = ROWS.assign(cost=ROWS["cost"].drop(4))
     refused("'Google' has a missing value on 2024-01-02", blank, BY_PLATFORM)
 
@@ -229,6 +231,12 @@ def test_a_header_of_two_rows(tmp_path, header, channels):
     assert (
         cm.read_data(tmp_path / "t.csv", **WEEKLY | {"channels": channels}).fingerprint() == CLEAN
     )
+
+
+def test_a_row_of_units_may_give_the_currencies(tmp_path):
+    rows = WEEKS.to_csv(index=False).replace("\n", "\n,$,-,€\n", 1)
+    (tmp_path / "t.csv").write_text(rows, "utf-8")
+    refused("mixes currencies", tmp_path / "t.csv", WEEKLY)
 
 
 def test_money_is_in_one_currency():

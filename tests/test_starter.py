@@ -91,7 +91,7 @@ def test_text_stays_text(name):
         ("bayesianmmm/mmm.csv", "sales", (1, 200, 3)),
         ("mmm_framework/geo_mff.csv", "Sales", (8, 91, 4)),
         ("amss/weekly.csv", "revenue", (1, 156, 2)),
-        ("pymc_labs/small.csv", "y", (1, 104, 4)),
+        ("pymc_labs/small.csv", "y", (1, 104, 3)),
         ("matched_markets/salesandcost.csv", "sales", (100, 93, 1)),
         ("simmmulator/simulated_data.csv", "total_revenue", (1, 104, 4)),
     ],

@@ -13,7 +13,7 @@ import xarray as xr
 from test_refits import MARKET, SPEC, command, write_config
 
 import calmmm as cm
-from calmmm.studies import mapping, scoring, sensitivity
+from calmmm.studies import cluster, scoring, sensitivity
 from calmmm.studies.mapping import Outcome
 
 DATA, KPI = MARKET.data, MARKET.columns["kpi"]
@@ -164,10 +164,10 @@ def test_each_brand_gets_its_own_fit_and_folder(base, tmp_path):
 
 def test_a_cluster_outlives_a_worker_killed_in_a_fit(base):
     distributed, factors = pytest.importorskip("distributed"), (0.5, 1.5, 2)
-    cluster = distributed.LocalCluster(
+    local = distributed.LocalCluster(
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
-    with cluster, distributed.Client(cluster) as client:
+    with local, distributed.Client(local) as client:
         (first,) = client.run(os.getpid).values()
 
         def kill():
@@ -177,9 +177,7 @@ def test_a_cluster_outlives_a_worker_killed_in_a_fit(base):
             os.kill(first, signal.SIGKILL)
 
         threading.Thread(target=kill, daemon=True).start()
-        remote = cm.studies.prior_sensitivity(
-            base, factors, ["tv"], client=cluster.scheduler_address
-        )
+        remote = cm.studies.prior_sensitivity(base, factors, ["tv"], client=local.scheduler_address)
         assert list(client.run(os.getpid).values()) != [first]
     assert remote.verdicts()["passed"].all()
     pd.testing.assert_frame_equal(
@@ -187,13 +185,17 @@ def test_a_cluster_outlives_a_worker_killed_in_a_fit(base):
     )
 
 
-def test_workers_that_pause_for_memory_end_the_study(monkeypatch):
+@pytest.mark.parametrize("stall", [cluster.PAUSED, cluster.GONE], ids=["paused", "gone"])
+def test_workers_that_run_out_of_memory_end_the_study(monkeypatch, stall):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(mapping, "CHECK_SECONDS", 0.2)
+    monkeypatch.setattr(cluster, "CHECK_SECONDS", 0.1)
+    monkeypatch.setitem(cluster.PATIENCE_SECONDS, stall, 2)
     # This worker is in the test's own process, which is past its limit already.
     options = {"processes": False, "memory_limit": "50MB", "dashboard_address": None}
     with distributed.Client(n_workers=1, **options) as client:
-        while not mapping._is_out_of_memory(client):
+        while not cluster.find_stall(client):
             time.sleep(0.05)
+        if stall == cluster.GONE:
+            threading.Timer(1, client.cluster.scale, [0]).start()
         study = cm.fit_many({"only": (DATA, SPEC)}, client=client)
-    assert "`memory_limit`" in study.verdicts()["advice"]["only"]
+    assert study.verdicts()["advice"]["only"].startswith(stall)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from calmmm.data import rows
 from calmmm.data.amounts import DASH, as_numbers, looks_numeric
-from calmmm.data.columns import Columns, Layout, Mark
+from calmmm.data.columns import Columns, Layout
 from calmmm.data.currencies import Sighting, find_currencies, require_one_currency
 from calmmm.data.dataset import EVERY_GEO, NATIONAL, refuse
 from calmmm.data.dates import MONTHS, SPANS, as_dates, marked_by
@@ -28,7 +28,7 @@ SOURCES = (str, os.PathLike, pd.DataFrame)
 class Opened(NamedTuple):
     name: str
     layout: Layout
-    usual_mark: Mark | None
+    attrs: dict  # As `open_table` gives them.
     geos: list[str]  # With those that are left out.
     table: pd.DataFrame
     columns: list[rows.Column]
@@ -83,7 +83,7 @@ def _open(file: dict[str, Any], parts: Columns, geos: list[str], is_alone: bool)
     long = [layout.long.names, *layout.long.values] if layout.long else []
     expected = [layout.date, layout.geo or "", *long, *layout.rename, *parts.used]
     table = open_table(source, layout, expected)
-    usual_mark = table.attrs.get("decimal")
+    attrs = table.attrs
     # One of several files may be national, and a plan may be wide where the fit's table was long.
     if not parts.geo or not (is_alone or locate(table.columns, [layout.geo or ""])):
         layout = layout.replace(geo=None)
@@ -94,7 +94,7 @@ def _open(file: dict[str, Any], parts: Columns, geos: list[str], is_alone: bool)
     if parts.geo and not layout.geo:
         table = table.rename(index={NATIONAL: EVERY_GEO}, level="geo")
     table = _chosen_geos(table, parts)
-    return Opened(name, layout, usual_mark, found, table, rows.list_columns(table, layout))
+    return Opened(name, layout, attrs, found, table, rows.list_columns(table, layout))
 
 
 def by_date_and_geo(
@@ -131,6 +131,8 @@ def _as_values(file: Opened, parts: Columns) -> tuple[pd.DataFrame, list[Sightin
     places = locate([column.name for column in file.columns], parts.used)
     columns = {name: file.columns[place] for name, place in places.items()}
     rows.require_distinct_rows(file.table, file.layout)
+    if file.layout.long:
+        rows.account_for_names(file.columns, list(columns.values()), file.layout.long, file.name)
     subtotals = rows.find_subtotals(file.table, file.layout)
     if subtotals.any():
         note("%s: did not add in the %d row(s) called Total.", file.name, subtotals.sum())
@@ -138,20 +140,20 @@ def _as_values(file: Opened, parts: Columns) -> tuple[pd.DataFrame, list[Sightin
 
     words = {name for name in cells if name in parts.controls and is_words(cells[name])}
     figures = {name: column for name, column in cells.items() if name not in words}
-    values = as_numbers(figures, file.layout.decimal, file.usual_mark, parts.summable)
+    values = as_numbers(figures, file.layout.decimal, file.attrs.get("decimal"), parts.summable)
     currencies = []
     for name, numbers in values.items():
         if name in parts.money:
             paid = cells[name][numbers.abs() > 0]
-            currencies += find_currencies(name, columns[name].header, paid, file.table)
+            header = file.attrs.get("headers", {}).get(columns[name].header, columns[name].header)
+            currencies += find_currencies(name, header, paid, file.table)
         # In media a dash is plainly zero. Elsewhere it may have been meant as unknown.
         zeros = cells[name][numbers == 0].astype(TEXT)
         if name not in parts.media and (dashes := zeros.str.fullmatch(DASH).sum()):
             note("%s: read %d dash(es) in column %r as 0.", file.name, dashes, name)
     values |= {name: as_labels(cells[name]) for name in words}
 
-    long_values = file.layout.long.values if file.layout.long else ()
-    by_name = {name for name, column in columns.items() if column.header in long_values}
+    by_name = {name for name, column in columns.items() if column.label}
     table = rows.combine_rows(values, by_name, file.layout, parts, file.name)
     table = table.reindex(file.table.index.droplevel("row").unique().sort_values())
     table = _with_prices_of_nothing(table, parts, file.name)
@@ -197,7 +199,7 @@ def is_words(column: pd.Series) -> bool:
 def _require_columns(columns: list[rows.Column], required: Sequence[str]) -> None:
     headers = [column.name for column in columns]
     for name in (name for name in required if fold(name) not in map(fold, headers)):
-        for header, _, cells in columns:
+        for header, _, cells, _ in columns:
             if fold(name) in map(fold, cells.drop_duplicates()[:1000]):
                 raise InputError(
                     f"{name!r} is not a column, but a value in column {header!r}. For a long table "

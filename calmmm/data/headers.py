@@ -20,15 +20,20 @@ def find_header(rows: Sequence[Sequence[object]], expected: set[str]) -> int:
 
 
 def below_header(cells: pd.DataFrame, header: int, expected: set[str]) -> pd.DataFrame:
-    """The rows under the header, numbered from 1. The header may take two rows."""
-    names = _texts(cells, header)
+    """The rows under the header, numbered from 1.
+
+    The header may take two rows. `attrs["headers"]` then has all that it says of each column.
+    """
+    names = whole = _texts(cells, header)
     above, below = _texts(cells, header - 1), _texts(cells, header + 1)
     if _is_half_a_header(below):
-        names = _joined(names, below, expected)
+        names, whole = _joined(names, below, expected), _joined(names, below, set())
         header += 1
     elif _is_half_a_header(above) and _needs_upper_row(above, names, expected):
-        names = _joined(above, names, expected)
-    return cells.set_axis(names, axis="columns").set_axis(cells.index + 1).iloc[header + 1 :]
+        names, whole = _joined(above, names, expected), _joined(above, names, set())
+    table = cells.set_axis(names, axis="columns").set_axis(cells.index + 1).iloc[header + 1 :]
+    table.attrs = {"headers": dict(zip(names, whole, strict=True))}
+    return table
 
 
 def _texts(cells: pd.DataFrame, row: int) -> list[str]:
@@ -38,8 +43,7 @@ def _texts(cells: pd.DataFrame, row: int) -> list[str]:
 
 
 def _is_half_a_header(row: list[str]) -> bool:
-    has_words = any(text[:1].isalpha() for text in row[1:])
-    return has_words and not any(map(FIGURE.search, row))
+    return any(row[1:]) and not any(map(FIGURE.search, row))
 
 
 def _needs_upper_row(upper: list[str], lower: list[str], expected: set[str]) -> bool:
@@ -54,6 +58,7 @@ def _joined(upper: list[str], lower: list[str], expected: set[str]) -> list[str]
     """Each column has both of its names, unless it is expected under one of them."""
     names, heading = [], ""
     for top, own in zip(upper, lower, strict=True):
+        own = own.strip("-")  # In a row of units, a dash is none.
         # A merged cell holds its text in its first column only.
         heading = top or (heading if own else "")
         choices = [tidy(f"{heading} {own}"), f"{own} {heading}", own, top]

@@ -1,5 +1,7 @@
 """Several rows for one date and geo: a row for each channel, or for each campaign."""
 
+import difflib
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -21,6 +23,8 @@ CAMPAIGN_PARTS = (
 )
 # Rows that differ by less than this may be one figure, repeated with a slip.
 LEAST_SPLIT = 0.05
+# A name so like another, and with so few of its rows, may be misspelt.
+ALIKE, RARE = 0.8, 0.05
 
 
 class Column(NamedTuple):
@@ -29,6 +33,7 @@ class Column(NamedTuple):
     name: str
     header: str  # Of the file's column that they come from.
     cells: pd.Series
+    label: str = ""  # In a long table: what the rows are called.
 
 
 def list_columns(table: pd.DataFrame, layout: Layout) -> list[Column]:
@@ -53,16 +58,33 @@ def _by_name(table: pd.DataFrame, long: Long) -> Iterator[Column]:
     require_size(table.index.unique("date").size, labels.nunique() * len(long.values))
     for label, rows in own.groupby(labels.to_numpy()):
         for value in long.values:
-            yield Column(f"{label}_{value}" if long.values[1:] else str(label), value, rows[value])
+            name = f"{label}_{value}" if long.values[1:] else str(label)
+            yield Column(name, value, rows[value], str(label))
 
 
 def _group_of(label: str, long: Long) -> str:
-    if not pd.Series([label]).str.fullmatch(TOTAL_LABEL).item():
+    if not re.fullmatch(TOTAL_LABEL, label):
         for group, patterns in long.groups.items():
             # Campaigns have brackets in their names, so only * and ? are special.
             if any(fnmatchcase(fold(label), fold(each).replace("[", "[[]")) for each in patterns):
                 return group
     return label
+
+
+def account_for_names(columns: list[Column], used: list[Column], long: Long, file: str) -> None:
+    """The rows of a misspelt name would go missing from their channel's sum."""
+    taken = {fold(column.label): column for column in used if column.label}
+    unused = {c.label: len(c.cells) for c in columns if c.label and fold(c.label) not in taken}
+    for label, count in unused.items():
+        for near in difflib.get_close_matches(fold(label), taken, 1, ALIKE):
+            if count < RARE * len(taken[near].cells):
+                raise InputError(
+                    f"{count} row(s) of {long.names!r} say {label!r}, which looks like "
+                    f"{taken[near].label!r}. Correct them or, if they are apart, give them a name "
+                    f"of their own with `groups: {{other: {label!r}}}` in `long`."
+                )
+    if names := [label for label in unused if not re.fullmatch(TOTAL_LABEL, label)]:
+        note("%s: no part of the model has the rows of %s.", file, listed(map(repr, names)))
 
 
 def find_subtotals(table: pd.DataFrame, layout: Layout) -> pd.Series:

@@ -44,7 +44,7 @@ def read_text(path: Path, encoding: str | None, expected: set[str]) -> pd.DataFr
     header = find_header(top, expected)
     _require_rows_to_fit(cells, top, header, separator)
     table = below_header(cells, header, expected)
-    table.attrs = {"decimal": "."} if separator == "," else {}
+    table.attrs["decimal"] = "." if separator == "," else None
     return table
 
 

@@ -35,7 +35,7 @@ def read_workbook(path: Path, name: str | None, expected: set[str]) -> pd.DataFr
     _mark_uncalculated(values, formats.formulas)
     header = find_header(_with_blanks(values[:TOP_ROWS]), expected)
     table = below_header(pd.DataFrame(values, dtype=object), header, expected)
-    table.attrs = {"epoch": formats.epoch}
+    table.attrs["epoch"] = formats.epoch
     return table
 
 

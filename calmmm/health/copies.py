@@ -25,7 +25,7 @@ def check_commissions(case: Case) -> Check:
         if not channel.spend or data.columns.accepts("commission", name):
             continue
         spend = data["spend"][:, index]
-        ran = spend.any(axis=1)
+        ran = spend.sum(axis=1) > 0
         if ran.mean() < 0.5 and not ran[ran.argmax() :].all():
             continue  # It is switched on and off, which sales do not decide.
         # A commission may be paid a period late.
@@ -90,7 +90,7 @@ def _follows_kpi(case: Case, values: np.ndarray, slopes: tuple[float, float]) ->
 def _least_correlation(case: Case, values: np.ndarray, outcome: np.ndarray) -> float:
     """Of their changes, so that growth does not count, and by rank, so that peaks do not."""
     # A column may start part of the way through.
-    ran = values.any(axis=1)
+    ran = np.abs(values).sum(axis=1) > 0
     if values.min() < 0:  # It may be standardised, and so have no level to be a share of.
         total, outcomes = values.sum(axis=1), outcome.sum(axis=1)
         values = outcome.mean() + (values - values.mean()) * outcomes.std() / total.std()

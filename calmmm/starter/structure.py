@@ -113,8 +113,7 @@ def _named_channels(columns: list[rows.Column], layout: Layout) -> dict[str, dic
     measures = find_measures(layout.long.values) if layout.long else {}
     for measure, header in measures.items() if "spend" in measures else ():
         for column in (column for column in columns if column.header == header):
-            label = column.name.removesuffix(f"_{header}") if len(measures) > 1 else column.name
-            channels.setdefault(label, {})[measure] = column.name
+            channels.setdefault(column.label, {})[measure] = column.name
     return channels
 
 
