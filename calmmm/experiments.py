@@ -10,7 +10,7 @@ from scipy import special
 
 from calmmm.data.amounts import DASH, as_numbers
 from calmmm.data.columns import Format
-from calmmm.data.currencies import find_currencies, require_one_currency
+from calmmm.data.currencies import find_currencies, require_one_unit
 from calmmm.data.dataset import refuse
 from calmmm.data.dates import as_dates
 from calmmm.data.names import TEXT, fold, select, tidy
@@ -152,7 +152,7 @@ def _read_fields(source: Source, form: Format) -> pd.DataFrame:
         for name, cells in numbers.filter([*AMOUNTS, "cost_per_kpi"]).items()
         for sighting in find_currencies(name, "", cells, numbers)
     ]
-    require_one_currency(currencies, lambda name: f"write {name!r} as plain numbers")
+    require_one_unit(currencies, lambda name: f"write {name!r} as plain numbers")
     numbers = pd.DataFrame(as_numbers(dict(numbers), form.decimal, usual, AMOUNTS), table.index)
     for name, cells in table.filter(["spend_change", "share"]).items():
         remedy = "Give the figure: an empty cell here stands for a different kind of test."

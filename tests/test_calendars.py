@@ -121,3 +121,18 @@ def test_a_fifth_week_is_not_credited_to_media():
         roi = cm.Analyzer(fit).roi().summary()
         errors += list((roi["mean"] - market.true_roi) / roi["sd"])
     assert abs(np.mean(errors)) < 3 / np.sqrt(len(errors))
+
+
+@pytest.mark.parametrize("header", ["Week Ending", "date"])
+def test_weeks_that_end_on_sunday_join_those_that_start_on_monday(header):
+    sales = periods([1] * 20, "end").drop(columns="tv").rename(columns={"day": header})
+    ads = periods([1] * 20).drop(columns="sales")
+    files = [sales, {"path": ads, "date": "day"}]
+    data = cm.read_data(files, **COLUMNS | {"date": header}, align_dates=True)
+    assert data["spend"].ravel().tolist() == ads["tv"].tolist()
+
+
+def test_a_date_may_say_itself_that_it_ends_a_week():
+    table = periods([1] * 20, "end")
+    data = cm.read_data(table.assign(day=table["day"].dt.strftime("w/e %d/%m/%Y")), **COLUMNS)
+    assert str(data.calendar.start(np.array(0))) == "2023-01-02"

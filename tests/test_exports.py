@@ -77,6 +77,37 @@ def test_campaigns_are_grouped_by_pattern_or_summed_into_one():
     assert data["spend"].ravel().tolist() == list(range(3, 213, 3))
 
 
+@pytest.mark.parametrize("label", ["Total: Account", "Gesamt: Konto", "Google Total"])
+def test_totals_are_known_in_any_column(label):
+    table = pd.concat([ROWS, DAILY.assign(platform=label, campaign="--")])
+    data = cm.read_data(table, **BY_PLATFORM | {"long": None, "channels": {"ads": "cost"}})
+    np.testing.assert_allclose(data["spend"].ravel(), DAILY["cost"])
+
+
+def test_spend_that_is_repeated_beside_a_split_kpi_counts_once():
+    table = ROWS.assign(cost=ROWS.groupby("day")["cost"].transform("sum"))
+    data = cm.read_data(table, **BY_PLATFORM | {"long": None, "channels": {"ads": "cost"}})
+    np.testing.assert_allclose(
+        [data["spend"].ravel(), data["kpi"].ravel()], DAILY.T[1:].astype(float)
+    )
+
+
+def test_a_last_burst_is_no_total():
+    data = cm.read_data(WEEKS.assign(tv=[1000] * 9 + [9000]), **WEEKLY)
+    assert data["spend"][-1, 0] == 9000
+
+
+def test_init_takes_one_accounts_exports_as_one(tmp_path):
+    ads = ROWS[["day", "campaign", "cost"]].replace("Generic", "Summer Sales | All")
+    parts = {"early": ads[:150], "late": ads[60:], "sales": DAILY[["day", "revenue"]]}
+    for name, table in parts.items():
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    result = CliRunner().invoke(app, ["init", *map(str, sorted(tmp_path.iterdir()))])
+    (tmp_path / "config.yaml").write_bytes(result.stdout_bytes)
+    spend = read_config(tmp_path / "config.yaml").data.summary()["spend"]
+    assert spend.to_dict() == pytest.approx(ads.groupby("campaign")["cost"].sum().to_dict())
+
+
 def test_rows_that_may_not_add_up_are_refused():
     for table in (
         pd.concat([ROWS, ROWS[-30:].assign(cost=ROWS["cost"] + 1)]),
@@ -87,7 +118,7 @@ def test_rows_that_may_not_add_up_are_refused():
         refused("duplicate rows.*`sum_rows: true`", table, BY_PLATFORM)
         data = cm.read_data(table, **BY_PLATFORM, sum_rows=True)
         assert data["spend"].sum() == pytest.approx(table["cost"].sum())
-    unlabelled = pd.concat([ROWS, DAILY.assign(platform="Meta", campaign="Summe")])
+    unlabelled = pd.concat([ROWS, DAILY.assign(platform="Meta", campaign="Konto")])
     refused("is the sum of the others", unlabelled, BY_PLATFORM)
     refused(
         "'price' differs between rows",
@@ -254,6 +285,8 @@ def test_money_is_in_one_currency():
         [priced(tv="£").drop(columns="search"), WEEKS[["date", "search"]].assign(currency="EUR")],
         WEEKLY,
     )
+    thousands = WEEKS.rename(columns={"tv": "tv (£000s)"})
+    refused("is in thousands, unlike", thousands, WEEKLY, channels={"tv": "tv (£000s)"})
     named = WEEKS.rename(columns={"tv": "tv_eur", "search": "Cost (USD)"})
     refused("mixes", named, WEEKLY, channels={"tv": "tv_eur", "search": "Cost (USD)"})
 
@@ -273,7 +306,9 @@ def test_month_names(language):
         assert as_dates(cells, None, str).tolist() == dates.tolist()
 
 
-@pytest.mark.parametrize("form", ["%G-%V", "%G%V"])
+@pytest.mark.parametrize(
+    "form", ["%G-%V", "%G%V", "KW %V/%G", "Week %V %G", "%G_W%V", "Mo, %d.%m.%Y"]
+)
 def test_years_and_weeks(form):
     dates = pd.date_range("2020-09-07", periods=30, freq="W-MON")
     assert as_dates(pd.Series(dates.strftime(form)), None, str).tolist() == dates.tolist()

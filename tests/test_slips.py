@@ -42,6 +42,11 @@ SLIPS = {
     "micros, last week": (times("tv", 1e6, WEEK == 103), {}, "'tv'.*larger on 2023-12-25"),
     "a stretch": (times("price", 100, WEEK // 9 == 3), {}, "'price'.*larger on 2022-07-11"),
     "one geo": (times("tv", 1e-3, (WEEK > 60) & (TABLE.index % 4 == 2)), {}, "geo 'geo_03'"),
+    "micros throughout": (times("tv", 1e6, WEEK >= 0), {}, "'tv' is many times"),
+    "a geo throughout": (times("revenue", 1e-3, TABLE.index % 4 == 1), {}, "geo 'geo_02'"),
+    "two weeks": (times("revenue", 1e-3, WEEK // 2 == 20), {}, "'revenue'.*smaller on 2022-10-10"),
+    "not in yet": (times("revenue", 0, WEEK > 101), {}, "`kpi_end: 2023-12-11`"),
+    "after a closure": (times("revenue", 0.3, WEEK % 70 == 33), {}, "`kpi_end: 2023-12-18`"),
     "partial end": (times("revenue", 5 / 7, WEEK == 103), {}, "`kpi_end: 2023-12-18`"),
     "partial start": (times("revenue", 3 / 7, WEEK == 0), {}, "`kpi_start: 2022-01-10`"),
     "commission": (TABLE.assign(x=0.07 * SALES * NOISE), CHANNEL, "'x' is a function"),
@@ -56,6 +61,7 @@ SLIPS = {
         "'x' plus 'y' nearly copies",
     ),
     "named total": (with_total("All regions", NOISE[:104]), {}, "'All regions' is the sum"),
+    "subtotal": (with_total("North total", 0.4), {}, "'North total' is the sum"),
     "total": (with_total("US", 1.08), {}, "'US' is the sum"),
 }
 
@@ -66,8 +72,10 @@ def test_a_slip_is_named_with_the_key_that_goes_on(slip):
     reason = stop(table, **more)
     assert re.search(message, reason)
     accept = {}
-    for key in re.findall("`(accept: .*?)`", reason):
-        accept |= yaml.safe_load(key)["accept"]
+    for _ in CHANNELS:  # A slip in the KPI shows beside each of them.
+        for key in re.findall("`(accept: .*?)`", stop(table, **more, accept=accept)):
+            ((finding, subject),) = yaml.safe_load(key)["accept"].items()
+            accept.setdefault(finding, []).append(subject)
     assert not stop(table, **more, accept=accept)
 
 
@@ -114,10 +122,13 @@ def roi_of(data=MARKET.data, **test):
         ({"lift": 2 * SPEND * 100, "se": SPEND * 20}, "unit"),
         ({"lift_percent": 0.08, "se": 0.01}, "unit"),
         ({"roi": 132, "se": 60}, "unit"),
+        ({"spend_change": SPEND / 1000, "lift": SPEND, "se": SPEND / 5}, "unit"),
+        ({"lift": 2 * SPEND, "se": 0.15}, "own unit"),
+        ({"spend_change": -2 * SPEND, "roi": 2, "se": 0.3}, "geos and dates"),
     ],
 )
 def test_an_absurd_test_needs_confirming(test, message):
-    with pytest.raises(cm.InputError, match=f"Check the result's {message}.*`confirmed: true`"):
+    with pytest.raises(cm.InputError, match=f"{message}.*`confirmed: true`"):
         roi_of(**test)
     assert np.isfinite(roi_of(**test, confirmed=True))
 
@@ -152,6 +163,9 @@ def test_spend_that_the_file_lacks_is_asked_for():
 def test_a_share_of_a_geo():
     spend = 0.3 * TESTED["search"][TESTED["geo"] == "geo_02"].sum()
     assert roi_of(geos="geo_02", share=0.3, lift=2 * spend, se=spend / 5) == pytest.approx(2)
+    assert roi_of(geos="geo_01, geo_02", lift=SPEND, se=9e3) == roi_of(
+        geos="geo_01+geo_02", lift=SPEND, se=9e3
+    )
     assert roi_of(share=0.3, method="user", lift=0.6 * SPEND, se=SPEND / 9) == pytest.approx(2)
 
 

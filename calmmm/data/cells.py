@@ -9,8 +9,8 @@ import pandas as pd
 
 from calmmm.data import rows
 from calmmm.data.amounts import DASH, as_numbers, looks_numeric
-from calmmm.data.columns import Columns, Layout
-from calmmm.data.currencies import Sighting, find_currencies, require_one_currency
+from calmmm.data.columns import Columns, DateMarks, Layout
+from calmmm.data.currencies import Sighting, find_currencies, require_one_unit
 from calmmm.data.dataset import EVERY_GEO, NATIONAL, refuse
 from calmmm.data.dates import MONTHS, SPANS, as_dates, marked_by
 from calmmm.data.limits import require_within
@@ -61,16 +61,14 @@ def read_cells(
     with located(describe_all(files)):
         _require_columns([column for each in opened for column in each.columns], required)
         require_known("geo", map(fold, parts.without_geos), map(fold, seen))
-    tables, currencies = [], []
+    tables, sightings = [], []
     for each in opened:
         with located(each.name):
-            table, sightings = _as_values(each, parts)
+            table, seen_in = _as_values(each, parts)
         tables.append(table)
-        currencies += [s for s in sightings if not parts.accepts("currency", s.column)]
+        sightings += [s for s in seen_in if not parts.accepts("currency", s.column)]
     with located(describe_all(files)):
-        require_one_currency(
-            currencies, lambda name: f"add {parts.how_to_accept('currency', name)}"
-        )
+        require_one_unit(sightings, lambda name: f"add {parts.how_to_accept('currency', name)}")
     return tables
 
 
@@ -78,12 +76,12 @@ def _open(file: dict[str, Any], parts: Columns, geos: list[str], is_alone: bool)
     source = file.pop("path")
     name = describe(source)
     layout = Layout(**{key: getattr(parts, key) for key in Layout.model_fields} | file)
-    if "date_marks" not in file and ("date" in file or not layout.date_marks):
-        layout = layout.replace(date_marks=marked_by(layout.date) or layout.date_marks)
     long = [layout.long.names, *layout.long.values] if layout.long else []
     expected = [layout.date, layout.geo or "", *long, *layout.rename, *parts.used]
     table = open_table(source, layout, expected)
     attrs = table.attrs
+    marks = _own_marks(table, layout, file)
+    layout = layout.replace(date_marks=marks or layout.date_marks)
     # One of several files may be national, and a plan may be wide where the fit's table was long.
     if not parts.geo or not (is_alone or locate(table.columns, [layout.geo or ""])):
         layout = layout.replace(geo=None)
@@ -94,7 +92,18 @@ def _open(file: dict[str, Any], parts: Columns, geos: list[str], is_alone: bool)
     if parts.geo and not layout.geo:
         table = table.rename(index={NATIONAL: EVERY_GEO}, level="geo")
     table = _chosen_geos(table, parts)
-    return Opened(name, layout, attrs, found, table, rows.list_columns(table, layout))
+    columns = rows.list_columns(table, layout, parts.kpi)
+    return Opened(name, layout, attrs | {"date_marks": marks}, found, table, columns)
+
+
+def _own_marks(table: pd.DataFrame, layout: Layout, keys: dict[str, Any]) -> DateMarks | None:
+    """What the file's own keys, its dates or its header say. The block's key may not be for it."""
+    if "date_marks" in keys:
+        return layout.date_marks
+    first_dates = select(table, [layout.date])[:3].to_numpy().ravel()
+    if marks := marked_by(" ".join(map(str, first_dates))):
+        return marks
+    return marked_by(layout.date) if "date" in keys or not layout.date_marks else None
 
 
 def by_date_and_geo(
@@ -130,10 +139,10 @@ def by_date_and_geo(
 def _as_values(file: Opened, parts: Columns) -> tuple[pd.DataFrame, list[Sighting]]:
     places = locate([column.name for column in file.columns], parts.used)
     columns = {name: file.columns[place] for name, place in places.items()}
-    rows.require_distinct_rows(file.table, file.layout)
+    subtotals = rows.find_subtotals(file.table)
+    rows.require_distinct_rows(file.table[~subtotals], file.layout)
     if file.layout.long:
         rows.account_for_names(file.columns, list(columns.values()), file.layout.long, file.name)
-    subtotals = rows.find_subtotals(file.table, file.layout)
     if subtotals.any():
         note("%s: did not add in the %d row(s) called Total.", file.name, subtotals.sum())
     cells = {name: _own_cells(name, each.cells, subtotals, parts) for name, each in columns.items()}
@@ -157,7 +166,7 @@ def _as_values(file: Opened, parts: Columns) -> tuple[pd.DataFrame, list[Sightin
     table = rows.combine_rows(values, by_name, file.layout, parts, file.name)
     table = table.reindex(file.table.index.droplevel("row").unique().sort_values())
     table = _with_prices_of_nothing(table, parts, file.name)
-    table.attrs = {"name": file.name, "date_marks": file.layout.date_marks}
+    table.attrs = {"name": file.name, "date_marks": file.attrs["date_marks"]}
     return table, currencies
 
 

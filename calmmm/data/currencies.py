@@ -28,7 +28,9 @@ SIGNS = {
     "€": "EUR",
     "£": "GBP",
     "¥": "JPY CNY",
+    "￥": "JPY CNY",
     "₹": "INR",
+    "Rs": "INR PKR LKR",
     "₩": "KRW",
     "₽": "RUB",
     "₺": "TRY",
@@ -41,46 +43,70 @@ SIGNS = {
     "zł": "PLN",
     "Kč": "CZK",
 }
-CODES = sorted({*" ".join(SIGNS.values()).split(), "CHF", "ZAR", "AED", "SAR", "HUF", "IDR", "MYR"})
+WITHOUT_SIGNS = "CHF ZAR AED SAR HUF IDR MYR RON BGN UAH EGP KES QAR"
+CODES = sorted(set(" ".join([*SIGNS.values(), WITHOUT_SIGNS]).split()))
 # This keeps to what both Python's and Arrow's regular expressions accept.
-CURRENCY = rf"(?:[A-Z]{{0,2}}[$€£¥₹₩₽₺₪฿₫₱₦]|kr\.?|zł|Kč|{'|'.join(CODES)})"
+CURRENCY = rf"(?:[A-Z]{{0,2}}[$€£¥￥₹₩₽₺₪฿₫₱₦]|Rs\.?|kr\.?|zł|Kč|{'|'.join(CODES)})"
 IN_HEADER = re.compile(rf"(?<![^\W_])(?:{CURRENCY}|usd|eur|gbp|chf|jpy|cad)(?![^\W_])|[$€£¥₹]")
-CURRENCY_COLUMN = re.compile(r"(?i)^(?:account |local )?(?:currency|ccy|währung|devise|moneda)")
+CURRENCY_COLUMN = "(?i)currency|ccy|währung|devise|moneda"
+SCALES = {
+    "in thousands": r"(?<![\d,.])000s?\b|thousands?\b|[$€£(] ?k\b",
+    "in millions": r"millions?\b|[$€£(] ?mn?\b",
+    "in micros": "micros",
+    "in cents": r"(?<![a-z])(?:cents|pence)\b",
+}
+WHOLE = "in whole units"
 
 
 class Sighting(NamedTuple):
-    """A currency, and where it was first seen."""
+    """A column's currency and where it was first seen, or the scale that its header gives."""
 
-    sign: str
     column: str
-    place: str
+    sign: str = ""
+    place: str = ""
+    scale: str = ""
 
 
 def find_currencies(
     name: str, header: str, cells: pd.Series, table: pd.DataFrame
 ) -> list[Sighting]:
     """Those of a column's `cells`, which are some of the table's rows."""
-    signs, named = _signs(cells), IN_HEADER.search(header)
-    if named:
-        in_header = [Sighting(named[0].upper() if named[0] not in SIGNS else named[0], name, "")]
-    else:
-        in_header = []
-        beside = table.loc[:, table.columns.str.contains(CURRENCY_COLUMN)]
-        if beside.shape[1] == 1:
-            signs = pd.concat([signs, beside.iloc[:, 0].loc[cells.index].dropna().astype(str)])
-    firsts = signs[signs.str.fullmatch(f"{CURRENCY}|[A-Za-z]{{3}}")].drop_duplicates()
-    return in_header + [Sighting(sign, name, f" {whereabouts(at)}") for at, sign in firsts.items()]
+    scale = next(
+        (each for each, words in SCALES.items() if re.search(words, header.lower())), WHOLE
+    )
+    sightings, signs = [Sighting(name, scale=scale)], _signs(cells)
+    if named := IN_HEADER.search(header):
+        sightings.append(Sighting(name, named[0] if named[0] in SIGNS else named[0].upper()))
+    elif (beside := _currency_column(table)) is not None:
+        signs = pd.concat([signs, beside.loc[cells.index].dropna()])
+    firsts = signs.drop_duplicates().items()
+    return sightings + [Sighting(name, sign, f" {whereabouts(at)}") for at, sign in firsts]
 
 
-def require_one_currency(sightings: Iterable[Sighting], otherwise: Callable[[str], str]) -> None:
-    """`otherwise` words what to do about a column if only its sign is wrong."""
+def require_one_unit(sightings: Iterable[Sighting], otherwise: Callable[[str], str]) -> None:
+    """`otherwise` words what to do about a column if only its label is wrong."""
     for first, second in combinations(sightings, 2):
-        if not _codes(first.sign) & _codes(second.sign):
-            raise InputError(
+        if first.sign and second.sign and not _codes(first.sign) & _codes(second.sign):
+            fault = (
                 f"It mixes currencies: {first.column!r} is in {first.sign}{first.place}, but "
-                f"{second.column!r} is in {second.sign}{second.place}. Convert all money to one. "
-                f"If it is in one already, {otherwise(second.column)}."
+                f"{second.column!r} is in {second.sign}{second.place}."
             )
+        elif first.scale and second.scale and first.scale != second.scale:
+            if second.scale == WHOLE:
+                first, second = second, first
+            fault = f"By its header, {second.column!r} is {second.scale}, unlike {first.column!r}."
+        else:
+            continue
+        remedy = f"If it is in one already, {otherwise(second.column)}."
+        raise InputError(f"{fault} Convert all money to one unit. {remedy}")
+
+
+def _currency_column(table: pd.DataFrame) -> pd.Series | None:
+    """Of several, such as a shop's and its customers', the amounts are in the steadiest."""
+    named = table.loc[:, table.columns.str.contains(CURRENCY_COLUMN)].astype(TEXT)
+    pattern = f"(?:{CURRENCY}|[A-Za-z]{{3}})"
+    codes = [cells.where(cells.str.fullmatch(pattern, na=False)) for _, cells in named.items()]
+    return min((each for each in codes if each.notna().any()), key=pd.Series.nunique, default=None)
 
 
 def _signs(cells: pd.Series) -> pd.Series:

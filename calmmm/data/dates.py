@@ -21,12 +21,15 @@ TIME = r"^(\d{4}-\d\d-\d\d)[ t/].*|[ t,]+\d{1,2}:\d\d.*"
 LANGUAGES = "en de fr es it pt nl sv da nb pl cs tr ro hu id ru uk el"
 # In turn, these leave numbers, with one space between them. A month that had a name is m1 to m12.
 REWRITES: dict[str, str | Callable[[re.Match], str]] = {
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|week of|w/c)\b|\bde\b": "",
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|week of|w/[ce]|week ending)\b|\bde\b": "",
+    r"^[^\W\d]{2}[.,]+ | (?:-|\u2013|to|bis) .*\d.*": "",  # A short weekday, or a range's end.
+    r"^(?:week|wk|kw|w) ?(\d\d?)\W+(\d{4})$": r"\2w\1",
+    r"^(\d{4})m(\d\d)$": r"\1 \2",
     r"(\d)(?:st|nd|rd|th|er)\b": r"\1",
     r"[^\W\d_]{3,}": lambda word: _numbered(word[0]),
     r"^(\d{5,8})\.\d+$": r"\1",
     r"^((?:19|20)\d\d)(\d\d)(\d\d)?$": r"\1 \2 \3",
-    r"^(\d{4})[- ]?w(\d\d?)$": r"\1 w\2 1",
+    r"^(\d{4})[-_ ]?(?:week|wk|kw|w) ?(\d\d?)$": r"\1 w\2 1",
     r"[-/.,'\s年月日]+": " ",
 }
 DAYS = ("%Y %m %d", "%d m%m %Y", "m%m %d %Y", "%Y m%m %d", "%d m%m %y", "m%m %d %y")

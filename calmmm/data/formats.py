@@ -18,6 +18,7 @@ from calmmm.data.currencies import CURRENCY
 
 USUAL_EPOCH, MAC_EPOCH = datetime.datetime(1899, 12, 30), datetime.datetime(1904, 1, 1)
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
 OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 
 
@@ -38,6 +39,7 @@ class Formats(NamedTuple):
     epoch: datetime.datetime  # The day that a date typed as a number counts from.
     signs: dict[tuple[int, int], str]
     formulas: list[tuple[int, int]]
+    is_stale: bool = False  # Whether it asks to be calculated when it is opened.
 
 
 @lru_cache(maxsize=1000)
@@ -67,7 +69,9 @@ def _of_xlsx(path: Path, name: str) -> Formats:
                     formulas.append((row, column))
                 if cell.value is not None and (sign := sign_of(cell.number_format)):
                     signs[row, column] = sign
-    return Formats(book.epoch, signs, formulas)
+    with zipfile.ZipFile(path) as archive:
+        is_stale = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+    return Formats(book.epoch, signs, formulas, is_stale)
 
 
 def _of_xls(path: Path, name: str) -> Formats:
@@ -95,9 +99,11 @@ def _of_ods(path: Path, name: str) -> Formats:
         rows, columns = _following(rows, row, "rows"), range(0)
         for cell in row:
             columns, kind = _following(columns, cell, "columns"), cell.get(f"{OFFICE}value-type")
-            if cell.get(f"{TABLE}formula"):
+            shown = cell.findall(PARAGRAPH)
+            if cell.get(f"{TABLE}formula") and not (kind or shown):
                 formulas += product(rows, columns)
-            if sign := "%" if kind == "percentage" else _currency_in("".join(cell.itertext())):
+            text = "".join(part for paragraph in shown for part in paragraph.itertext())
+            if sign := "%" if kind == "percentage" else _currency_in(text):
                 signs |= dict.fromkeys(product(rows, columns), sign)
     day_zero = content.find(f".//{TABLE}null-date[@{TABLE}date-value]")
     if day_zero is None:

@@ -8,7 +8,8 @@ import pandas as pd
 from calmmm.data.names import fold, tidy
 
 TOP_ROWS = 100
-FIGURE = re.compile(r"(?<!\w)\d")  # A number or a date, but not a name such as Channel1.
+# A number or a date, but not a name such as Channel1, or a unit such as £000.
+FIGURE = re.compile(r"(?<!\w)(?!000)\d")
 
 
 def find_header(rows: Sequence[Sequence[object]], expected: set[str]) -> int:

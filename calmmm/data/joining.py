@@ -68,6 +68,9 @@ def _on_calendar(table: pd.DataFrame, calendar: Calendar, parts: Columns) -> pd.
     numbers = calendar.number(dates)
     if period not in ("day", "month"):
         marks = table.attrs["date_marks"] or parts.date_marks
+        starts = calendar.start(numbers) == dates
+        if not table.attrs["date_marks"] and (starts & (_dates(table).day_of_week == 0)).all():
+            marks = "start"  # Beside weeks that end on Sundays, a Monday can be nothing else.
         numbers = calendar.number(dates - 3 if marks == "end" else dates + 3)
         usual = calendar.dates(numbers, marks)
         moved = usual != _dates(table)
@@ -78,9 +81,9 @@ def _on_calendar(table: pd.DataFrame, calendar: Calendar, parts: Columns) -> pd.
                 other, which = ("start", "first") if marks == "end" else ("end", "last")
                 raise InputError(
                     f"{day:%Y-%m-%d} is not a {period} after the others: in {name} it is a "
-                    f"{day:%A}, but that {period} is dated {right:%A} {right:%Y-%m-%d}. Correct "
-                    f"it{move}. If that file alone dates each {period} by its {which} day, give it "
-                    f"`date_marks: {other}`."
+                    f"{day:%A}, but that {period} is dated {right:%A} {right:%Y-%m-%d}. If that "
+                    f"file alone dates each {period} by its {which} day, give it "
+                    f"`date_marks: {other}`. Otherwise correct the date{move}."
                 )
             note("%s: moved %d row(s) to the nearest %s.", name, moved.sum(), f"{right:%A}")
         dates = calendar.dates(numbers, parts.date_marks).to_numpy()

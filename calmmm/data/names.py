@@ -3,6 +3,7 @@
 A control that holds words becomes a 0/1 column named `control=word` for each of them.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -78,9 +79,12 @@ def columns_of(control: str, names: pd.Index) -> list[str]:
 
 
 def split_names(kind: str, text: str, known: list[str]) -> list[str]:
-    """The names that `text` joins with `+`. The longest match wins, as a name may hold a `+`."""
+    """The names that `text` joins with `+`, or commas. The longest wins, as one may hold a `+`."""
     pieces, names = text.split("+"), []
     spellings = {fold(name): name for name in known}
+    by_commas = re.split("[,;]", text)
+    if fold(text) not in spellings and all(fold(piece) in spellings for piece in by_commas):
+        pieces = by_commas
     while pieces:
         joined = ["+".join(pieces[:count]).strip() for count in range(1, len(pieces) + 1)]
         joined = [name if name in known else spellings.get(fold(name), name) for name in joined]

@@ -56,12 +56,18 @@ def find_calendar(tables: list[pd.DataFrame], parts: Columns) -> Calendar:
 
 
 def find_date_marks(tables: list[pd.DataFrame], parts: Columns) -> DateMarks:
-    """As stated, or as the header says, or as the daily rows that are to be summed show."""
+    """As stated, or as the header says, or as the dates in the other files show."""
     if marks := parts.date_marks or marked_by(parts.date):
         return marks
     daily = [table.index.unique("date") for table in tables if period_of(table) == "day"]
     weekly = [table for table in tables if period_of(table) in ("week", *SEVERAL_WEEKS)]
-    if not (parts.sum_to and daily and weekly) or weekly[0].attrs["date_marks"]:
+    if not weekly or weekly[0].attrs["date_marks"]:
+        return "start"
+    first, *others = (own_dates(table)[0] for table in weekly)
+    if first.day_name() == "Sunday" and first - pd.Timedelta(days=6) in others:
+        note("%s: took each date as its week's last day.", weekly[0].attrs["name"])
+        return "end"
+    if not (parts.sum_to and daily):
         return "start"
     day = own_dates(weekly[0])[-1]
     if day.day_of_week == WEEKDAYS.index(parts.week_starts or "monday"):

@@ -9,11 +9,11 @@ from calmmm.data.timeline import rows_of, usual_price
 from calmmm.errors import InputError
 
 # A plan whose media costs this many times more or less than usual may have a stale column.
-ODD_PRICE = 1.5
+ODD_PRICE = 1.25
 # The share of a channel's exposure or spend that may lack the other, beyond the table's own.
 MOST_UNMATCHED = 0.02
 # Past these multiples of what the table holds, a column is more likely in another unit.
-FAR, FAR_FOR_MEDIA = 10, 50
+FAR, FAR_IF_BURSTY = 10, 30
 GO_ON = "If it is meant, give `extrapolate=True` or `--extrapolate`."
 
 
@@ -85,13 +85,11 @@ def _require_same_units(plan: Data, data: Data) -> None:
     usual = dict(_by_column(data))
     for name, values in _by_column(plan):
         planned, seen = np.abs(values[np.isfinite(values)]), np.abs(usual[name])
-        if not planned.any():
+        if not (planned.any() and seen.any()):
             continue
-        is_media = name in data.columns.media
-        far = FAR_FOR_MEDIA if is_media else FAR
-        # Media has dark periods, and a control may too, or pass through zero.
-        floor = np.quantile(seen[seen > 0], 0.25) if is_media else seen.min()
-        is_tiny = planned.max() < floor / far and (is_media or usual[name].min() > 0)
+        # Media has dark periods and bursts, and so may a promotion.
+        far = FAR_IF_BURSTY if name in data.columns.media or not seen.all() else FAR
+        is_tiny = usual[name].min() >= 0 and planned.max() < np.quantile(seen[seen > 0], 0.25) / far
         if is_tiny or planned.max() > far * seen.max():
             raise InputError(
                 f"Column {name!r} reaches {planned.max():,.4g}, where the fitted table has "

@@ -12,7 +12,7 @@ from calmmm.data.columns import Columns, Layout, Long
 from calmmm.data.dataset import place, refuse
 from calmmm.data.limits import require_size
 from calmmm.data.names import TEXT, as_labels, fold, select
-from calmmm.data.totals import TOTAL_LABEL, require_no_subtotals
+from calmmm.data.totals import TOTAL_LABEL, TOTAL_WORDS, require_no_subtotals
 from calmmm.errors import InputError, listed, note, require_known
 
 CELL = ["date", "geo"]
@@ -36,14 +36,15 @@ class Column(NamedTuple):
     label: str = ""  # In a long table: what the rows are called.
 
 
-def list_columns(table: pd.DataFrame, layout: Layout) -> list[Column]:
-    """The table's own and, if it is long, one for each name."""
+def list_columns(table: pd.DataFrame, layout: Layout, kpi: str = "") -> list[Column]:
+    """The table's own and, in place of a long table's `values`, one for each name."""
     columns = [Column(header, header, cells) for header, cells in table.items()]
     if layout.long:
         named = list(_by_name(table, layout.long))
-        # Among the names of a long table, one may well be that of a column such as `value`.
-        taken = {fold(column.name) for column in named} & set(map(fold, layout.long.values))
-        columns = named + [column for column in columns if fold(column.name) not in taken]
+        replaced = set(map(fold, layout.long.values))
+        if not any(fold(column.name) == fold(kpi) for column in named):
+            replaced.discard(fold(kpi))
+        columns = named + [column for column in columns if fold(column.name) not in replaced]
     renamed = {fold(old): new for old, new in layout.rename.items()}
     return [each._replace(name=renamed.get(fold(each.name), each.name)) for each in columns]
 
@@ -87,13 +88,20 @@ def account_for_names(columns: list[Column], used: list[Column], long: Long, fil
         note("%s: no part of the model has the rows of %s.", file, listed(map(repr, names)))
 
 
-def find_subtotals(table: pd.DataFrame, layout: Layout) -> pd.Series:
-    """The rows whose channel or campaign is called Total."""
-    names = select(table, [layout.long.names] if layout.long else [])
+def find_subtotals(table: pd.DataFrame) -> pd.Series:
+    """Among the rows that share a date and geo: those that any column calls a total."""
     totals = pd.Series(False, table.index)
-    for _, labels in pd.concat([names, campaign_parts(table)], axis="columns").items():
-        totals |= labels.astype(TEXT).str.fullmatch(TOTAL_LABEL, na=False).astype(bool)
-    return totals
+    shared = table.index.droplevel("row").duplicated(keep=False)
+    for _, cells in table.items() if shared.any() else ():
+        if not pd.api.types.is_numeric_dtype(cells):
+            text = cells.astype(TEXT)
+            # A pivot table follows the rows of Google with Google Total.
+            of_what = text.str.replace(rf"(?i) (?:{TOTAL_WORDS})$", "", regex=True)
+            is_pivots = (of_what != text).fillna(False)
+            if is_pivots.any():
+                is_pivots &= of_what.isin(text.unique())
+            totals |= (text.str.fullmatch(TOTAL_LABEL, na=False) | is_pivots).astype(bool)
+    return totals & shared
 
 
 def campaign_parts(table: pd.DataFrame) -> pd.DataFrame:
@@ -162,13 +170,15 @@ def combine_rows(
         if name in media and name in by_name:
             adds_up = True
         elif name in media and not layout.long:
-            # Beside spend that is split, a column that never differs is a repeated total.
-            adds_up = is_split[name] or not any(is_split[other] for other in media)
+            # Beside a column that is split, one that never differs is a repeated total.
+            adds_up = is_split[name] or not any(is_split.values())
             if not any(is_split.values()) and len(values) > 1 and not layout.sum_rows:
                 raise InputError(
                     "The rows of each date hold the same figures. Keep one of them or, if each is "
                     "part of the whole, add `sum_rows: true`."
                 )
+            if not adds_up:
+                note("%s: %r is the same in every row of a date, so it counts once.", file, name)
         else:
             adds_up = is_split[name]
             _require_split_or_repeated(spreads[name], name in parts.summable, layout)

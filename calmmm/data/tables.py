@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import zipfile
 from collections.abc import Iterable
 from numbers import Number
@@ -113,7 +114,7 @@ def _strip(column: pd.Series) -> pd.Series:
 
 
 def _find_footer(table: pd.DataFrame) -> list[int]:
-    """The last rows, if they are remarks: one cell, a label and a colon, or words alone."""
+    """The last rows, if they are remarks: one cell, a label and its value, or words alone."""
     filled = table.notna().sum(axis="columns")
     last_full = filled.index[filled > 1].max()
     footer = table.index[table.index > last_full].tolist()
@@ -121,7 +122,8 @@ def _find_footer(table: pd.DataFrame) -> list[int]:
         cells = table.loc[row].dropna().reset_index(drop=True).astype(object)
         text = cells.astype(str)
         has_figures = text.str.match(r"\d").any() or looks_numeric(cells).any()
-        if len(cells) > 1 and has_figures and not text[0].endswith(":"):
+        is_label = len(cells) == 2 < filled.median() and not re.search(r"\d", text[0])
+        if len(cells) > 1 and has_figures and not (is_label or text[0].endswith(":")):
             break
         if (text == UNCALCULATED).any():
             break

@@ -1,5 +1,7 @@
 """Rows and geos that sum up others, and would count everything twice."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -10,12 +12,14 @@ from calmmm.data.names import TEXT, TOTAL
 from calmmm.errors import InputError
 
 # The whole of a label. Google Ads writes `Total: Account`.
-TOTAL_LABEL = r"(?i)(?:grand |sub)?totals?(?::.*)?"
+TOTAL_WORDS = "(?:grand |sub)?totals?|totale|totaal|totalt|gesamt(?:ergebnis|summe)?|summe"
+TOTAL_LABEL = f"(?i)(?:{TOTAL_WORDS})(?: ?:.*)?"
 WHOLE_MARKET = rf"{TOTAL}|\b(?:all|national|nationwide|overall)\b"
 # By chance, a row with a date might be the sum of fewer others.
 FEWEST_SUMMED = 7
 # A total may lack a small geo, or hold sales that no geo has.
 NEARLY = 0.8, 1.3
+MOST_STRAY = 0.02  # From one period to the next.
 
 
 def find_totals(table: pd.DataFrame, keys: pd.DataFrame) -> pd.Index:
@@ -28,9 +32,11 @@ def find_totals(table: pd.DataFrame, keys: pd.DataFrame) -> pd.Index:
     undated = table[~dates.str.contains("[0-9]")].astype(TEXT)
     for _, cells in undated.items():
         totals |= cells.str.contains(TOTAL, na=False).reindex(table.index, fill_value=False)
-    # With no label, or one in another language, a total still adds up. Meta's even has a date.
+    # With no label that we know, a total still adds up. Meta's repeats the first date.
     rest = table[~totals]
-    for row in {*rest.index[:1], *rest.index[-1:], *undated.index.intersection(rest.index)[:1]}:
+    repeated = rest.index[keys[~totals].duplicated(keep=False)]
+    ends = rest.index[:1].union(rest.index[-1:]).intersection(repeated)
+    for row in ends.union(undated.index.intersection(rest.index)[:1]):
         fewest = 1 if row in undated.index else FEWEST_SUMMED
         columns = (cells for name, cells in rest.items() if name not in keys)
         totals[row] = any(_is_sum_of_rest(cells, row, fewest) for cells in columns)
@@ -67,22 +73,39 @@ def require_no_subtotals(column: pd.Series) -> None:
         refuse(several["max"].rename(column.name), is_sum, fault, remedy)
 
 
-def require_no_total_geo(kpi: pd.Series, parts: Columns) -> None:
-    """A total is about the sum of the others, and either says so or follows it too closely."""
-    by_geo = kpi.unstack("geo")
-    largest = by_geo.abs().sum().idxmax()
-    others = by_geo.drop(columns=largest)
-    if others.shape[1] < 2 or parts.accepts("total_geo", largest):
-        return
-    ratio = (by_geo[largest] / others.sum(axis="columns")).dropna()
-    # How far a real geo's share of the rest strays, from one period to the next.
+def require_no_total_geo(numbers: pd.DataFrame, parts: Columns) -> None:
+    """A total says so, or is about the sum of the others and follows that too closely."""
+    kpi = numbers[parts.kpi].unstack("geo")
+    named = kpi.columns[kpi.columns.str.contains(rf"(?i)\b(?:{TOTAL_WORDS})\b")]
+    suspects = named.tolist() if len(named) < kpi.shape[1] else []
+    largest = kpi.abs().sum().idxmax()
+    if kpi.shape[1] > 2 and _is_nearly_one(_over_the_rest(kpi, largest)):
+        columns = numbers.filter(parts.summable)
+        follows = any(_follows(column.unstack("geo"), largest) for _, column in columns.items())
+        if follows or re.search(WHOLE_MARKET, largest):
+            suspects.insert(0, largest)
+    for geo in (geo for geo in suspects if not parts.accepts("total_geo", geo)):
+        raise InputError(
+            f"Geo {geo!r} is the sum of the others or of some, or nearly, and would count them "
+            "twice. List it in `without_geos`. If it is a geo like any other, add "
+            f"{parts.how_to_accept('total_geo', geo)}."
+        )
+
+
+def _over_the_rest(by_geo: pd.DataFrame, geo: str) -> pd.Series:
+    rest = by_geo.drop(columns=geo).sum(axis="columns")
+    return (by_geo[geo] / rest.where(rest != 0)).dropna()
+
+
+def _is_nearly_one(ratio: pd.Series) -> bool:
+    return NEARLY[0] < ratio.median() < NEARLY[1]
+
+
+def _follows(by_geo: pd.DataFrame, geo: str) -> bool:
+    """Whether its share of the rest strays far less than a real geo of its size would."""
+    ratio, others = _over_the_rest(by_geo, geo), by_geo.drop(columns=geo)
     shares = others / others.rsub(others.sum(axis="columns"), axis="index")
     usual = (shares.diff().abs().median() / shares.abs().median()).median()
-    follows = ratio.diff().abs().median() <= usual / (3 * others.shape[1] ** 0.5)
-    says_so = pd.Series([largest]).str.contains(WHOLE_MARKET).item()
-    if NEARLY[0] < ratio.median() < NEARLY[1] and (follows or says_so):
-        raise InputError(
-            f"Geo {largest!r} is the sum of the others, or nearly ({ratio.median():.0%} of it), "
-            "and would count everything twice. List it in `without_geos`. If it is a geo like any "
-            f"other, add {parts.how_to_accept('total_geo', largest)}."
-        )
+    most = min(usual / (3 * others.shape[1] ** 0.5), MOST_STRAY)
+    # A national figure that was shared out by size strays in no geo.
+    return bool(usual > 1e-4 and _is_nearly_one(ratio) and ratio.diff().abs().median() < most)

@@ -38,7 +38,7 @@ def check_modelled(numbers: pd.DataFrame, parts: Columns) -> None:
             raise InputError(f"Column {name!r} never changes in geo {varies.idxmin()!r}. {remedy}")
         if name != parts.kpi and abs(numbers[name].corr(numbers[parts.kpi])) > 1 - 1e-9:
             raise InputError(f"Column {name!r} is a copy of the KPI. Remove it from the model.")
-    require_no_total_geo(numbers[parts.kpi], parts)
+    require_no_total_geo(numbers, parts)
     if isinstance(parts.revenue_per_kpi, str):
         revenue = numbers[parts.revenue_per_kpi]
         refuse(revenue, revenue <= 0, "is {:g}", "Give what one unit of the KPI was worth then.")

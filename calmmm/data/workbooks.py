@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import python_calamine
 
-from calmmm.data.formats import FORMATS, Signed
+from calmmm.data.formats import FORMATS, Formats, Signed
 from calmmm.data.headers import TOP_ROWS, below_header, find_header
 from calmmm.data.limits import require_size, require_within
 from calmmm.data.names import fold
@@ -32,7 +32,7 @@ def read_workbook(path: Path, name: str | None, expected: set[str]) -> pd.DataFr
     for (row, column), sign in formats.signs.items():
         if type(values[row, column]) in (int, float):
             values[row, column] = Signed(values[row, column], sign)
-    _mark_uncalculated(values, formats.formulas)
+    _mark_uncalculated(values, formats)
     header = find_header(_with_blanks(values[:TOP_ROWS]), expected)
     table = below_header(pd.DataFrame(values, dtype=object), header, expected)
     table.attrs["epoch"] = formats.epoch
@@ -54,20 +54,24 @@ def _choose_sheet(book: Any, expected: set[str]) -> str:
         return book.sheet_names[0]
     scores = {}
     for name in book.sheet_names:
-        words = {fold(cell) for row in _rows(book, name, TOP_ROWS) for cell in row if cell}
-        scores[name] = len(words & expected), bool(words)
+        top = _rows(book, name, TOP_ROWS)
+        words = {fold(cell) for row in top for cell in row if cell}
+        is_table = sum(len(row) - row.count(None) > 1 for row in top) > 1
+        scores[name] = len(words & expected), is_table, bool(words)
     best = [name for name, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:
         raise InputError(f"Name one of its sheets with `sheet`: {listed(map(repr, best))}.")
     return best[0]
 
 
-def _mark_uncalculated(values: np.ndarray, formulas: list[tuple[int, int]]) -> None:
+def _mark_uncalculated(values: np.ndarray, formats: Formats) -> None:
     """A program that writes formulas gives them no result, or gives them all a result of 0."""
-    inside = [cell for cell in formulas if cell[0] < len(values) and cell[1] < values.shape[1]]
+    inside = [
+        cell for cell in formats.formulas if cell[0] < len(values) and cell[1] < values.shape[1]
+    ]
     results = {values[cell] for cell in inside}
     for cell in inside:
-        if values[cell] is None or results == {0}:
+        if values[cell] is None or (formats.is_stale and results == {0}):
             values[cell] = UNCALCULATED
 
 

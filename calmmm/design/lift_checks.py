@@ -11,8 +11,9 @@ SPEND_ROUNDING = 0.005
 # Standard errors below zero. Going dark is the design whose sign is often entered wrongly.
 SURELY_NEGATIVE, SURELY_NEGATIVE_IF_DARK = 3, 2
 # A result that the table converts to an ROI may be in another unit. One given as an ROI seldom is.
-LEAST_CONVERTED_ROI, LEAST_STATED_ROI, MOST_STATED_ROI = 0.25, 0.05, 50
-LEAST_OF_USUAL = 0.01  # With no revenue: as a share of the default prior's mean.
+CONVERTED_ROI, STATED_ROI = (0.25, 100), (0.05, 30)
+OF_USUAL = 0.01, 100  # With no revenue: multiples of the default prior's mean.
+MOST_ERRORS = 200  # No test's result is more standard errors from zero.
 CONFIRM = "If the result is right as it stands, give the test `confirmed: true`."
 
 
@@ -23,6 +24,7 @@ def require_sound(test: LiftTest) -> None:
     if not test.experiment.confirmed:
         _require_plausible_sign(test)
         _require_plausible_size(test)
+        _require_darkness(test)
 
 
 def _require_fields_to_count(test: LiftTest) -> None:
@@ -95,16 +97,31 @@ def _require_plausible_size(test: LiftTest) -> None:
     found = f"It comes to an ROI of {test.roi:.3g} ± {test.se:.2g}"
     unit = (
         f"Check the result's unit: a `lift` is a total in {data.columns.kpi!r}, a `lift_percent` "
-        "of 5 is 5%, and an `roi` of 132% is 1.32."
+        "of 5 is 5%, an `roi` of 132% is 1.32, and `spend_change` is in the table's money."
     )
-    least = LEAST_CONVERTED_ROI if given.roi is None else LEAST_STATED_ROI
+    least, most = CONVERTED_ROI if given.roi is None else STATED_ROI
     if not data.has_revenue:
-        least = LEAST_OF_USUAL * default_roi_prior(data).mean()
+        least, most = np.multiply(OF_USUAL, default_roi_prior(data).mean())
     if abs(test.roi) + 2 * test.se < least:
         raise InputError(f"{found}, which is next to nothing. {unit} {CONFIRM}")
     share = (test.roi - 2 * test.se) * abs(test.spend_change) / test.outcome_at_stake
     if share > 1:
         excess = f"over {share:.1f} times all the {data.outcome_unit} in its geos and dates"
         raise InputError(f"{found}, for a lift of {excess}. {unit} {CONFIRM}")
-    if data.has_revenue and (given.roi or 0) > MOST_STATED_ROI:
-        raise InputError(f"{found}, which looks like a percentage. {unit} {CONFIRM}")
+    if test.roi > most:
+        raise InputError(f"{found}, which is far above the usual. {unit} {CONFIRM}")
+    if abs(test.roi) > MOST_ERRORS * test.se:
+        remedy = "Check that its uncertainty is in the result's own unit."
+        raise InputError(f"{found}, which is more exact than any test. {remedy} {CONFIRM}")
+
+
+def _require_darkness(test: LiftTest) -> None:
+    """The geos or dates may be wrong, if much was withheld and yet as much as usual was spent."""
+    if not test.is_go_dark or (test.running * ~test.spend_on_file).any():
+        return
+    recorded, usual = test.recorded_and_usual_spend()
+    if recorded > 0.75 * usual and -test.spend_change > 0.75 * recorded:
+        raise InputError(
+            f"It withheld {-test.spend_change:,.0f}, but the table has {recorded:,.0f} spent in "
+            f"its geos and dates, where {usual:,.0f} is usual. Check those. {CONFIRM}"
+        )

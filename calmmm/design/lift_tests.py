@@ -116,6 +116,12 @@ class LiftTest:
             departure[cells] = self._change[self._modelled]
         return departure
 
+    def recorded_and_usual_spend(self) -> tuple[float, float]:
+        """In the test's geos while it ran: as recorded, and at the table's average."""
+        cells = self.running[:, None, None] * self._treated
+        usual = self.data["spend"][:, self.channels].mean(axis=0)
+        return np.sum(cells * self._recorded("spend")), np.sum(cells * usual)
+
     def measured_cells(self) -> np.ndarray:
         """The part of each of the table's cells whose sales produced the result."""
         return self.counted(np.arange(len(self.data.dates))) * self.experiment.uses_table_sales

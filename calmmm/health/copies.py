@@ -11,9 +11,9 @@ from calmmm.health.verdict import Check, judge
 
 # Correlations of changes, which must be passed by two standard errors. A cause of sales may well
 # pass the first. Nothing but a consequence passes the second.
-MOVES_ALIKE, MOVES_EXACTLY = 0.5, 0.97
+MOVES_ALIKE, MOVES_EXACTLY = 0.3, 0.97
 # A fixed share strays, in logs, by less than this part of the KPI's movement, within these limits.
-STRAYS, STRAY_LIMITS = 0.3, (0.04, 0.1)
+STRAYS, STRAY_LIMITS = 0.45, (0.05, 0.07)
 # The column's change for a change of 1% in the KPI. A cause changes by far more, or else it would
 # drive all of the KPI. A commission may come with a fixed fee, and so change by less.
 COPY_SLOPES, COMMISSION_SLOPES = (0.9, 1.1), (0.3, 1.3)
@@ -105,12 +105,15 @@ def _least_correlation(case: Case, values: np.ndarray, outcome: np.ndarray) -> f
 
 
 def _is_share(own: np.ndarray, kpi: np.ndarray, slopes: tuple[float, float]) -> bool:
-    """Of logs. The rate may change once."""
+    """Of logs. The rate may change once, or drift."""
     if len(own) < 2 * CHANGES_PER_EFFECT:
         return False
     drift = np.cumsum(own - kpi - np.mean(own - kpi))
     is_later = np.arange(len(own)) > np.abs(drift).argmax()
-    causes = np.column_stack([kpi, is_later, ~is_later])
-    coefficients = np.linalg.lstsq(causes, own)[0]
-    slope, stray = coefficients[0], np.std(own - causes @ coefficients)
-    return slopes[0] < slope < slopes[1] and stray < np.clip(STRAYS * kpi.std(), *STRAY_LIMITS)
+    for rate in (is_later, np.arange(len(own))):
+        causes = np.column_stack([kpi, rate, np.ones(len(own))])
+        coefficients = np.linalg.lstsq(causes, own)[0]
+        slope, stray = coefficients[0], np.std(own - causes @ coefficients)
+        if slopes[0] < slope < slopes[1] and stray < np.clip(STRAYS * kpi.std(), *STRAY_LIMITS):
+            return True
+    return False

@@ -1,5 +1,7 @@
 """Whether the table's last period was not over, or its first began before the records do."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import stats
 
@@ -11,29 +13,46 @@ from calmmm.health.verdict import Check, judge
 # media, and so be low by far more.
 LEAST_SHORTFALL = {"first": 0.36, "last": 0.09}
 BY_CHANCE = 3e-4
+MOST_LEAN = 0.03  # The share of periods with no sales, such as a closure.
+# A fall of this size need not be a record, since an outage may have set that.
+STEEP = 0.4
 
 
 def check_partial_periods(case: Case) -> Check:
     data, columns = case.data, case.data.columns
-    # Small counts and net figures move by any share.
-    if (data["kpi"].sum(axis=1)[1:-1] > 0).all():
-        changes = relative_changes(case, data["kpi"])
-        surprises, effects = _surprises(case, changes)
-        for end, row, step, sign in ("last", -1, -2, -1), ("first", 0, 1, 1):
-            date = f"{data.dates[row]:%Y-%m-%d}"
-            shortfall = 2 * sign * changes[row] / (2 + sign * changes[row])
-            if columns.accepts("partial_period", date) or not shortfall > LEAST_SHORTFALL[end]:
-                continue
-            if _stands_out(sign * surprises[::-sign], effects, data.calendar.year):
-                key = "kpi_end" if end == "last" else "kpi_start"
-                advice = (
-                    f"The {end} {data.calendar.period}, dated {date}, looks partial: "
-                    f"{columns.kpi!r} is {shortfall:.0%} below its neighbour, and nothing in the "
-                    f"table explains that. Leave it out with `{key}: {data.dates[step]:%Y-%m-%d}`. "
-                    f"If it is whole, add {columns.how_to_accept('partial_period', date)}."
-                )
-                return judge("partial_period", shortfall, False, advice, otherwise="fail")
+    for end, row, kept, shortfall in _find_shortfalls(case):
+        date = f"{data.dates[row]:%Y-%m-%d}"
+        if not columns.accepts("partial_period", date):
+            key = "kpi_end" if end == "last" else "kpi_start"
+            advice = (
+                f"The {end} {data.calendar.period}, dated {date}, looks partial: {columns.kpi!r} "
+                f"is {shortfall:.0%} short, and nothing in the table explains that. Leave it out "
+                f"with `{key}: {data.dates[kept]:%Y-%m-%d}`. If it is whole, add "
+                f"{columns.how_to_accept('partial_period', date)}."
+            )
+            return judge("partial_period", shortfall, False, advice, otherwise="fail")
     return judge("partial_period", np.nan, True)
+
+
+def _find_shortfalls(case: Case) -> Iterator[tuple[str, int, int, float]]:
+    """Each partial end, its period, the nearest whole one, and the share that is lacking."""
+    kpi = np.sum(case.data["kpi"], axis=1, where=case.seen)
+    sold = np.flatnonzero(kpi > 0)
+    lean = (kpi <= 0) & case.seen.any(axis=1)
+    # Small counts and net figures move by any share.
+    if not len(sold) or lean[sold[0] : sold[-1]].mean() > MOST_LEAN:
+        return
+    if lean[-1] and sold[-1] < len(kpi) - 2 and not (kpi < 0).any():
+        yield "last", -1, sold[-1], 1
+    changes = relative_changes(case, case.data["kpi"])
+    surprises, effects = _surprises(case, changes)
+    for end, row, kept, sign in ("last", -1, -2, -1), ("first", 0, 1, 1):
+        shortfall = 2 * sign * changes[row] / (2 + sign * changes[row])
+        falls = sign * surprises[::-sign]
+        if shortfall > LEAST_SHORTFALL[end] and _stands_out(
+            falls, effects, case.data.calendar.year
+        ):
+            yield end, row, kept, shortfall
 
 
 def _surprises(case: Case, changes: np.ndarray) -> tuple[np.ndarray, int]:
@@ -41,6 +60,8 @@ def _surprises(case: Case, changes: np.ndarray) -> tuple[np.ndarray, int]:
     data = case.data
     training = np.isfinite(changes)
     training[[0, -1]] = False
+    # A closure would bend every estimate.
+    training &= np.abs(changes) <= np.nanquantile(np.abs(changes), 0.97)
     # Media of the period before count too, for their carryover.
     media = np.diff(data["exposure"].sum(axis=2), axis=0, prepend=0)
     others = [np.diff(v.mean(axis=1)) for v in (data.variables | case.events).values()]
@@ -68,5 +89,6 @@ def _stands_out(falls: np.ndarray, effects: int, year: int) -> bool:
     )
     usual = others[np.isfinite(others) & ~(recurs & (others > last))]
     spread = stats.median_abs_deviation(usual, scale="normal") * (1 + effects / freedom)
+    record = np.quantile(usual, 0.97 if last > STEEP else 1)
     # A median's efficiency is about a third of a variance's.
-    return bool(last > usual.max() and stats.t.sf(last / spread, freedom / 3) < BY_CHANCE)
+    return bool(last > record and stats.t.sf(last / spread, freedom / 3) < BY_CHANCE)

@@ -4,7 +4,8 @@ Growth is gradual, and a budget may rise tenfold. A new unit is one step of a hu
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import chain
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,6 +18,8 @@ from calmmm.health.verdict import Check, judge
 NEAREST, LEAST_GAP = 3, 0.6
 # The levels on either side, over so many periods, then differ by this much: about 45 times.
 LEVEL_PERIODS, LEAST_STEP = 10, 1.65
+SURE_STEP = 2.5  # About 300 times.
+MOST_OF_REVENUE = 10, 100  # For spend that is far above the channel's usual, and for any.
 # With more steps than there and back, a channel alternates between bursts and a trickle.
 MOST_STEPS = 2
 # A low stretch that is shorter is the ramp of a launch, or the tail of a campaign.
@@ -28,80 +31,123 @@ class Step(NamedTuple):
     size: float
 
 
+class Series(NamedTuple):
+    column: str
+    values: np.ndarray  # By date and geo. Zero is no figure.
+    kind: Literal["media", "kpi", "other"]
+    companion: np.ndarray | None = None  # What would step with it, if the change were real.
+
+
 def check_units(case: Case) -> Check:
-    data = case.data
-    for column, values, companion in _columns(case):
-        if data.columns.accepts("unit_change", column):
-            continue
-        for geo, step in _steps_by_geo(values, data.geos).items():
-            # If spend and exposure step together, the price held and the change is real.
-            other = None if companion is None else _steps_by_geo(companion, data.geos).get(geo)
-            if other and other.period == step.period and abs(other.size - step.size) < 1:
-                continue
-            factor = f"{float(f'{10 ** abs(step.size):.2g}'):,.0f}"
-            direction = "larger" if step.size > 0 else "smaller"
+    columns = case.data.columns
+    for column, finding in chain(_find_steps(case), _find_outsized_spend(case)):
+        if not columns.accepts("unit_change", column):
             advice = (
-                f"Column {column!r} becomes about {factor} times "
-                f"{direction} {place(data.dates[step.period], geo)}, "
-                "as if its unit changed. Convert it to one unit. If the change is real, add "
-                f"{data.columns.how_to_accept('unit_change', column)}."
+                f"Column {column!r} {finding}, as if its unit changed. Convert it to one unit. If "
+                f"the figures are real, add {columns.how_to_accept('unit_change', column)}."
             )
-            return judge("unit_change", 10**step.size, False, advice, otherwise="fail")
+            return judge("unit_change", np.nan, False, advice, otherwise="fail")
     return judge("unit_change", np.nan, True)
 
 
-def _columns(case: Case) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
-    """Each by date and geo, with any column that would move with it. Zero is no figure."""
+def _find_steps(case: Case) -> Iterator[tuple[str, str]]:
+    data = case.data
+    for series in _list_series(case):
+        for geo, step in _steps_by_geo(series.values, series.kind, data.geos).items():
+            # If spend and exposure step together, the price held and the change is real.
+            if series.companion is not None:
+                other = _steps_by_geo(series.companion, series.kind, data.geos).get(geo)
+                if other and other.period == step.period and abs(other.size - step.size) < 1:
+                    continue
+            factor = float(f"{10 ** abs(step.size):.2g}")
+            change = f"{factor:,.0f} times {'larger' if step.size > 0 else 'smaller'}"
+            yield series.column, f"becomes about {change} {place(data.dates[step.period], geo)}"
+
+
+def _find_outsized_spend(case: Case) -> Iterator[tuple[str, str]]:
+    """Beside the outcome, which shows a unit that is wrong in a whole geo, or throughout."""
+    data, outcome = case.data, np.abs(case.data.outcome)
+    for index, channel in enumerate(data.columns.channels.values()):
+        spend = data["spend"][:, index]
+        excess = spend.sum(axis=1) / outcome.sum(axis=1).max()
+        most = np.clip(10**LEAST_STEP * np.median(excess[excess > 0]), *MOST_OF_REVENUE)
+        if channel.spend and data.has_revenue and excess.max() > most:
+            when = place(data.dates[np.argmax(excess > most)], NATIONAL)
+            yield channel.spend, f"is many times the best period's revenue {when}"
+        shares = spend.sum(axis=0) / outcome.sum(axis=0)
+        # Where a channel hardly ran, it has only a trickle.
+        busy = np.mean(spend > 0, axis=0) > 0.25
+        if channel.spend and busy.sum() > 1:
+            factor = shares.max() / np.quantile(shares[busy], 0.75, method="lower")
+            if factor > 10**SURE_STEP:
+                geo = data.geos[shares.argmax()]
+                beside = f"{factor:,.0f} times as large beside {data.columns.kpi!r} as elsewhere"
+                yield channel.spend, f"in geo {geo!r} is {beside}"
+
+
+def _list_series(case: Case) -> Iterator[Series]:
     data, columns = case.data, case.data.columns
     for index, channel in enumerate(columns.channels.values()):
         spend, exposure = data["spend"][:, index], data["exposure"][:, index]
+        has_exposure = channel.driver != channel.spend
         if channel.spend:
-            yield channel.spend, spend, None if channel.driver == channel.spend else exposure
-        if channel.driver != channel.spend:
-            yield channel.driver, exposure, spend
-    others = {columns.kpi: data["kpi"], **data.variables}
+            yield Series(channel.spend, spend, "media", exposure if has_exposure else None)
+        if has_exposure:
+            yield Series(channel.driver, exposure, "media", spend)
+    yield Series(columns.kpi, np.abs(data["kpi"]) * case.scored, "kpi")
+    others = data.variables
     if isinstance(columns.revenue_per_kpi, str):
         others[columns.revenue_per_kpi] = data["revenue_per_kpi"]
     for name, values in others.items():
-        yield name, np.abs(values) * case.scored, None
+        yield Series(name, np.abs(values) * case.scored, "other")
 
 
-def _steps_by_geo(values: np.ndarray, geos: list[str]) -> dict[str, Step]:
+def _steps_by_geo(values: np.ndarray, kind: str, geos: list[str]) -> dict[str, Step]:
     """In the geos together, and in each alone."""
     # Relative to each geo's own level, so that a geo which starts or stops makes no step.
     logs = np.log10(np.where(values > 0, values, np.nan))
     logs -= np.nanmedian(logs, axis=0)
-    steps = {NATIONAL: _find_step(np.nanmedian(logs, axis=1), fewest=1)}
+    steps = {NATIONAL: _find_step(np.nanmedian(logs, axis=1), kind, fewest=1)}
     if len(geos) > 1:
-        wide = np.nanmax(logs, axis=0) - np.nanmin(logs, axis=0) > LEAST_STEP
-        steps |= {geos[geo]: _find_step(logs[:, geo], FEWEST_IN_A_GEO) for geo in wide.nonzero()[0]}
+        wide = np.flatnonzero(np.nanmax(logs, axis=0) - np.nanmin(logs, axis=0) > LEAST_STEP)
+        steps |= {geos[geo]: _find_step(logs[:, geo], kind, FEWEST_IN_A_GEO) for geo in wide}
     return {geo: step for geo, step in steps.items() if step}
 
 
-def _find_step(logs: np.ndarray, fewest: int) -> Step | None:
+def _find_step(logs: np.ndarray, kind: str, fewest: int) -> Step | None:
     """The first, if it has at least `fewest` periods on either side. NaN is no figure."""
     periods = np.flatnonzero(np.isfinite(logs))
     logs = logs[periods]
     if len(logs) <= FEWEST_LOW:
         return None
-    edges = _find_edges(logs)
+    edges = _find_edges(logs, kind)
     if len(edges) > MOST_STEPS:
         return None
     stretches = np.split(logs, edges)
     for edge, before, after in zip(edges, stretches, stretches[1:], strict=False):
-        size = np.median(after[:LEVEL_PERIODS]) - np.median(before[-LEVEL_PERIODS:])
+        before, after = before[-LEVEL_PERIODS:], after[:LEVEL_PERIODS]
+        size = np.median(after) - np.median(before)
         low, high = (before, after) if size > 0 else (after, before)
-        if abs(size) >= LEAST_STEP and len(low) >= max(fewest, FEWEST_LOW) and len(high) >= fewest:
+        is_lasting = len(low) >= FEWEST_LOW or (kind == "kpi" and abs(size) > SURE_STEP)
+        # A control such as an epidemic's cases may jump, but is then far from level.
+        is_level = kind != "other" or max(np.ptp(low), np.ptp(high)) < 1
+        if (
+            abs(size) >= LEAST_STEP
+            and is_lasting
+            and is_level
+            and min(len(low), len(high)) >= fewest
+        ):
             return Step(periods[edge], size)
     return None
 
 
-def _find_edges(logs: np.ndarray) -> np.ndarray:
+def _find_edges(logs: np.ndarray, kind: str) -> np.ndarray:
     """The places at which a new level starts."""
     windows = sliding_window_view(np.pad(logs, NEAREST - 1, mode="edge"), NEAREST)
     before, after = windows[: len(logs) - 1], windows[NEAREST:]
     gap = np.maximum(after.min(1) - before.max(1), before.min(1) - after.max(1))
     size = np.abs(np.median(after, axis=1) - np.median(before, axis=1))
-    # A rise that lasts a period or two has no level of its own, so it must stand out at once.
-    spike = logs > np.quantile(logs, 0.9, method="lower") + LEAST_STEP
-    return np.flatnonzero(((gap > LEAST_GAP) & (size > 2 * LEAST_GAP)) | np.diff(spike)) + 1
+    # What lasts a period or two has no level of its own, so it must stand out at once.
+    odd = (logs > np.quantile(logs, 0.9, method="lower") + LEAST_STEP) & (kind != "other")
+    odd |= (logs < np.median(logs) - SURE_STEP) & (kind == "kpi")
+    return np.flatnonzero(((gap > LEAST_GAP) & (size > 2 * LEAST_GAP)) | np.diff(odd)) + 1

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from calmmm.data.calendar import PERIOD_DAYS, SEVERAL_WEEKS
@@ -11,10 +12,10 @@ from calmmm.data.cells import is_words
 from calmmm.data.columns import BASELINE, OVERLAP, WEEKDAYS, Columns
 from calmmm.data.dataset import EVERY_GEO, NATIONAL
 from calmmm.data.joining import join
-from calmmm.data.names import MOST_CATEGORIES, fold
+from calmmm.data.names import MOST_CATEGORIES, fold, select
 from calmmm.data.periods import find_calendar, find_date_marks, own_dates, period_of
 from calmmm.errors import InputError
-from calmmm.starter.roles import find_channels, find_kpi, is_price, is_revenue, suggests
+from calmmm.starter.roles import WORDS, find_channels, find_kpi, is_price, is_revenue, suggests
 from calmmm.starter.structure import Sketch
 
 JOIN = "If it is in another file, give `init` both."
@@ -32,10 +33,15 @@ def with_own_names(sketches: list[Sketch]) -> list[Sketch]:
     """A column that two files have for the same dates, such as Cost, takes each file's name."""
 
     def overlaps(name: str, one: Sketch, other: Sketch) -> bool:
+        """If their figures mostly agree, it is one column, exported twice."""
+        theirs = select(other.table, [name])
+        if one is other or theirs.columns.empty:
+            return False
         dates, others = (own_dates(each.table) for each in (one, other))
         shared = min(dates[-1], others[-1]) - max(dates[0], others[0])
-        same_name = fold(name) in map(fold, other.table)
-        return one is not other and same_name and shared > (dates[-1] - dates[0]) / 4
+        both = pd.concat([one.table[name], theirs[name]], axis="columns").dropna()
+        agrees = (both.iloc[:, 0] == both.iloc[:, 1])[both.iloc[:, 0] != 0].mean() > 0.5
+        return shared > (dates[-1] - dates[0]) / 4 and not agrees
 
     renamed = []
     for sketch in sketches:
@@ -67,6 +73,7 @@ def choose_parts(sketches: list[Sketch]) -> Iterator[Entry]:
     ran = [n for n in numbers if numbers[n].any() and (n in varies or suggests(n, "spend"))]
 
     channels = _choose_channels(sketches, ran, has_geos)
+    channels = {n: each for n, each in channels.items() if not _is_sum(n, channels, numbers)}
     media = {column for each in channels.values() for column in each.values()}
     # A platform's own count of sales is only the part that it claims.
     with_spend = {n for sketch in sketches if media & set(sketch.table) for n in sketch.table}
@@ -99,6 +106,17 @@ def choose_parts(sketches: list[Sketch]) -> Iterator[Entry]:
     yield from _choose_controls({name: columns[name] for name in spare}, columns.get(kpi))
 
 
+def _is_sum(name: str, channels: dict[str, dict], numbers: dict[str, pd.Series]) -> bool:
+    """Whether a channel such as `total_digital` adds up some of the others."""
+    spends = {n: numbers[each["spend"]] for n, each in channels.items() if "spend" in each}
+    if not (suggests(name, "total") and name in spends and len(spends) > 2):
+        return False
+    others = pd.DataFrame(spends).fillna(0)
+    own = others.pop(name)
+    weights = np.linalg.lstsq(others, own)[0].round()
+    return bool(np.abs(own - others @ weights).sum() < 0.02 * own.sum())
+
+
 def _is_ad_export(sketches: list[Sketch]) -> bool:
     """Its largest column is impressions, or the like."""
     return all(sketch.channels or sketch.campaign for sketch in sketches)
@@ -117,8 +135,10 @@ def _choose_channels(
         found = sketch.channels or find_channels(names, sketch.path.stem if is_export else "")
         for name, columns in found.items():
             own: dict[str, Any] = {m: n for m, n in columns.items() if n in ran}
-            is_named_sale = bool(sketch.channels) and suggests(name, "revenue", "total")
-            if own and ("spend" in own or "spend" not in columns) and not is_named_sale:
+            # Among a long table's names may be the KPI's. Files of other years repeat a column.
+            is_kpi = bool(sketch.channels) and fold(name) in WORDS["revenue"]
+            is_taken = any(own.get("spend", "") == each.get("spend") for each in channels.values())
+            if own and ("spend" in own or "spend" not in columns) and not (is_kpi or is_taken):
                 if has_geos and not sketch.layout.geo:
                     own["national"] = True
                 channels[f"{name}_media" if name in (BASELINE, OVERLAP) else name] = own
@@ -187,8 +207,8 @@ def _choose_marks(tables: list[pd.DataFrame], block: dict[str, Any], summing: li
         return Entry("date_marks", marks, "CHECK: guessed from the date column's name")
     day = WEEKDAYS[own_dates(tables[0])[-1].day_of_week]
     marks = "end" if day in ("friday", "saturday") else "start"
-    if summing:
-        marks = find_date_marks(tables, Columns(**block, sum_to=summing[0].value))
+    if summing or (tables[1:] and marks == "start"):
+        marks = find_date_marks(tables, Columns(**block | {e.key: e.value for e in summing}))
     return Entry(
         "date_marks", marks, f"CHECK: is each {day.title()} its period's `start` or `end`?"
     )

@@ -32,18 +32,14 @@ class Sketch(NamedTuple):
     campaign: str | None  # A column of campaigns that are summed into one channel.
 
 
-def sketch_file(path: Path, form: Format) -> Sketch:
+def sketch_file(path: Path, form: Format, national: bool = False) -> Sketch:
+    """If it is to be `national`, any geos are summed."""
     opened = open_table(path, form)
     named = ~opened.columns.str.match(r"$|Unnamed: \d") & ~opened.columns.duplicated()
-    layout, table = _find_layout(opened, named, form, str(path))
-    if layout.long:
-        columns = [c for c in rows.list_columns(table, layout) if c.name != layout.long.names]
-        columns = [column for column in columns if column.name not in layout.long.values]
-    else:
-        columns = rows.list_columns(table, layout)
-    subtotals = rows.find_subtotals(table, layout)
-    cells = {column.name: column.cells[~subtotals.loc[column.cells.index]] for column in columns}
-    cells = {name: column for name, column in cells.items() if column.notna().any()}
+    layout, table = _find_layout(opened, named, form, str(path), national)
+    names = layout.long.names if layout.long else None
+    columns = [column for column in rows.list_columns(table, layout) if column.name != names]
+    cells = {column.name: column.cells for column in columns if column.cells.notna().any()}
     figures = {name: column for name, column in cells.items() if is_numeric(column)}
     cells |= _readable(figures, layout.decimal, opened.attrs.get("decimal"))
     by_cell = {name: column.groupby(level=rows.CELL) for name, column in cells.items()}
@@ -57,7 +53,7 @@ def sketch_file(path: Path, form: Format) -> Sketch:
 
 
 def _find_layout(
-    opened: pd.DataFrame, named: pd.Index, form: Format, name: str
+    opened: pd.DataFrame, named: pd.Index, form: Format, name: str, national: bool
 ) -> tuple[Layout, pd.DataFrame]:
     """The layout, and the other columns by date, geo and row."""
     table = opened.loc[:, named].dropna(axis="columns", how="all")
@@ -70,10 +66,11 @@ def _find_layout(
     if not (geos or campaigns) and _repeats(table[[date, *names[:1]]]):
         geos = unclear
     # Of `state` and `region`, the finer.
-    geo = max(geos, key=lambda geo: table[geo].nunique(), default=None)
+    geo = None if national else max(geos, key=lambda geo: table[geo].nunique(), default=None)
     layout = Layout(date=date, geo=geo, date_marks=marked_by(date), **dict(form))
     others = table.columns.difference([date, geo or date], sort=False)
     table = by_date_and_geo(opened, layout, name).loc[:, named][others]
+    table = table[~rows.find_subtotals(table)]
     if not _repeats(table.index.to_frame()[rows.CELL]):
         return layout, table
     # A platform is a better channel than a type of campaign, and that than a campaign.

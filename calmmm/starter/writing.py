@@ -30,26 +30,38 @@ class Draft(NamedTuple):
 
 
 def draft_config(paths: Sequence[Path], form: Format) -> Draft:
-    sketches = []
     try:
-        for path in paths:
-            with located(path):
-                sketches.append(sketch_file(path, form))
+        sketches = _sketch_all(paths, form, national=False)
+        kpi = _kpi_of(sketches)
+        by_geo = [sketch for sketch in sketches if sketch.layout.geo]
+        if kpi and by_geo and not any(kpi in sketch.table for sketch in by_geo):
+            sketches = _sketch_all(paths, form, national=True)
     except InputError as error:
         files = [str(path.resolve()) for path in paths]
         blanks = [Entry(key, None) for key in ("date", "kpi", "kpi_type", "channels")]
         text = _as_text([Entry("path", files if files[1:] else files[0]), *blanks], [])
         return Draft(text, {}, str(error))
-    sketches = with_own_names(sketches)
     parts = list(choose_parts(sketches))
     used = set(_leaves([entry.value for entry in parts]))
-    kpi = next(entry.value for entry in parts if entry.key == "kpi")
+    kpi = _kpi_of(sketches)
     sketches.sort(key=lambda sketch: kpi not in sketch.table)
     entries = [*_describe_files(sketches, used), *parts]
     entries += choose_calendar(sketches, {key: value for key, value, _ in entries[1:]})
     text = _as_text(entries, list(_remarks(sketches, used)))
     fault = " ".join(comment for _, value, comment in entries if value is None)
     return Draft(text, {key: value for key, value, _ in entries}, fault)
+
+
+def _sketch_all(paths: Sequence[Path], form: Format, national: bool) -> list[Sketch]:
+    sketches = []
+    for path in paths:
+        with located(path):
+            sketches.append(sketch_file(path, form, national))
+    return with_own_names(sketches)
+
+
+def _kpi_of(sketches: list[Sketch]) -> str | None:
+    return next(entry.value for entry in choose_parts(sketches) if entry.key == "kpi")
 
 
 def _describe_files(sketches: list[Sketch], used: set[str]) -> Iterator[Entry]:
