@@ -67,6 +67,7 @@ def test_without_confounding_the_interval_covers_and_is_no_wider_than_the_tests(
 
 
 @pytest.mark.parametrize("market", [CLEAN, CONFOUNDED], ids=["clean", "confounded"])
+@pytest.mark.long
 def test_the_two_routes_meet(market):
     (test,) = market.with_test("search", WEEKS).experiments
     fits = [fitted(market, test.replace(se=test.roi / ratio)) for ratio in (3.001, 2.999)]

@@ -34,6 +34,7 @@ def test_doubt_is_the_posterior_of_a_model_with_bias(shown, sd):
     np.testing.assert_allclose(found, exact, rtol=0.08)
 
 
+@pytest.mark.long
 def test_where_history_says_nothing_each_kind_of_prior_stays_as_it_is():
     prior = cm.priors.log_normal
     spec = cm.ModelSpec(

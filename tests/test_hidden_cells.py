@@ -36,6 +36,7 @@ def test_hidden_noise_moves_by_its_regression_on_the_seen(seed, kept):
         np.testing.assert_allclose(found[draw, :, geo], fresh[draw, :, geo] + shift, atol=1e-9)
 
 
+@pytest.mark.long
 def test_loo_equals_that_with_the_hidden_weeks_integrated_out():
     fit = cm.fit(MARKET.data, SPEC)
     few, seen, scale = fit.thin(1000), fit.seen[:, 0], fit.terms["kpi_scale"].item()

@@ -8,7 +8,7 @@ from reference import carry, hill, lag_weights
 import calmmm as cm
 from calmmm import priors
 
-pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")]
 PERIODS = 208
 DATES = pd.date_range("2021-01-04", periods=PERIODS, freq="W-MON")
 

@@ -169,6 +169,7 @@ def test_a_share_of_a_geo():
     assert roi_of(share=0.3, method="user", lift=0.6 * SPEND, se=SPEND / 9) == pytest.approx(2)
 
 
+@pytest.mark.long
 def test_a_long_half_life_is_honoured_for_its_channel_alone():
     spec = cm.ModelSpec(half_life_priors={"tv": cm.priors.log_normal(180, 1)})
     with pytest.warns(cm.HealthWarning):

@@ -14,7 +14,7 @@ from calmmm.health.verdict import Check, judge
 LEAST_SHORTFALL = {"first": 0.36, "last": 0.09}
 BY_CHANCE = 3e-4
 MOST_LEAN = 0.03  # The share of periods with no sales, such as a closure.
-# A fall of this size need not be a record, since an outage may have set that.
+# A fall of this size may be the second largest, since an outage may have set the record.
 STEEP = 0.4
 
 
@@ -89,6 +89,6 @@ def _stands_out(falls: np.ndarray, effects: int, year: int) -> bool:
     )
     usual = others[np.isfinite(others) & ~(recurs & (others > last))]
     spread = stats.median_abs_deviation(usual, scale="normal") * (1 + effects / freedom)
-    record = np.quantile(usual, 0.97 if last > STEEP else 1)
+    record = np.sort(usual)[-2 if last > STEEP else -1]
     # A median's efficiency is about a third of a variance's.
     return bool(last > record and stats.t.sf(last / spread, freedom / 3) < BY_CHANCE)

@@ -53,7 +53,7 @@ def causal_weights(seen: np.ndarray, grid: np.ndarray, bias: Prior) -> np.ndarra
     mean, sd = _likelihood(seen, grid, prior)
     biases = bias.at_scores(special.ndtri((np.arange(400) + 0.5) / 400))
     if sd > bias.stddev() / 10:
-        likelihood = stats.norm.pdf(grid[:, None] + biases, mean, sd).mean(axis=1)
+        likelihood = np.exp(-(((grid[:, None] + biases - mean) / sd) ** 2) / 2).mean(axis=1)
     else:  # History is so sure that those biases would be too far apart.
         freedom, _, scale = bias.parameters
         likelihood = stats.t.pdf(grid, freedom, mean, scale)

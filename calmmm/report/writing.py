@@ -51,7 +51,7 @@ def fit_page(analyzer: Analyzer, results: dict[str, Estimate], *moved: Tabular) 
         "Contributions": [*shares, weekly],
         "Response curves": [_response_curves(analyzer, roi), analyzer.carryover(), *frequency],
         "Lift tests": tests,
-        "Fit": [predicted, analyzer.residuals(), analyzer.predictive_checks()],
+        "Fit": [predicted, _residuals(analyzer, sketch, predicted), analyzer.predictive_checks()],
         "Priors": [analyzer.priors()],
     }
     area = "National" if data.is_national else f"{len(data.geos)} geos"
@@ -79,6 +79,13 @@ def _response_curves(analyzer: Analyzer, roi: Estimate) -> Estimate:
     means = _mean(curves)
     scale = (_mean(roi) * roi.draws["spend"]).variable / means.sel(multiplier=1).variable
     return _with_mean(curves, means * scale)
+
+
+def _residuals(analyzer: Analyzer, sketch: Analyzer, predicted: Estimate) -> Estimate:
+    """Where every cell counts, their means need no further pass over the draws."""
+    if not analyzer.fit.scored.all():
+        return analyzer.residuals()
+    return _with_mean(sketch.residuals(), predicted.draws["actual"] - _mean(predicted))
 
 
 def _mean(result: Estimate) -> xr.DataArray:
