@@ -1,6 +1,7 @@
 """No input is passed over: each field changes the result, or is refused."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from reference import mixed_table
 import calmmm as cm
 from calmmm.config import parse_config
 from calmmm.design.building import build_design
+from calmmm.health.verdict import Health, judge
 from calmmm.planning.request import Request
 from calmmm.runtime import tf
 from calmmm.spec import STRENGTHS
@@ -151,8 +153,10 @@ def test_each_field_of_a_lift_test_counts(field, data, context, choices):
 
 
 @pytest.fixture(scope="module")
-def analyzer(mixed_fit):
-    return cm.Analyzer(mixed_fit)
+def analyzer():
+    """Unlike a short fit's, the prior's draws are the same on every processor."""
+    failed = Health(checks=[judge("any", 0, False, otherwise="fail")])
+    return cm.Analyzer(replace(cm.sample_prior(TABLES[0], draws=100), health=failed))
 
 
 @pytest.mark.parametrize("field", REQUEST_FIELDS)

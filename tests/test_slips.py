@@ -206,3 +206,13 @@ def test_known_faults_stop(shared, config, message):
 def test_known_tests_have_their_true_roi(shared, name):
     design = build_design(*read_config(shared / "faults" / name / "config.yaml")[:2])
     assert design.terms["roi"].item() == pytest.approx(2, rel=0.01)
+
+
+def test_a_real_retailers_wild_spend_passes_until_its_unit_changes(shared):
+    table = pd.read_csv(shared / "data/mmm_stan/data.csv")
+    channels = {name: name for name in table.filter(regex="^mdsp_")}
+    columns = {"date": "wk_strt_dt", "kpi": "sales", "kpi_type": "revenue", "channels": channels}
+    assert cm.check_data(cm.read_data(table, **columns)).passed
+    for name in channels:
+        changed = table.assign(**{name: table[name].mask(table.index >= 100, table[name] / 1000)})
+        assert not cm.check_data(cm.read_data(changed, **columns)).passed, name

@@ -19,6 +19,7 @@ NEAREST, LEAST_GAP = 3, 0.6
 # The levels on either side, over so many periods, then differ by this much: about 45 times.
 LEVEL_PERIODS, LEAST_STEP = 10, 1.65
 SURE_STEP = 2.5  # About 300 times.
+LEVEL = 0.6  # On either side of a step, values range over less than this part of it.
 MOST_OF_REVENUE = 10, 100  # For spend that is far above the channel's usual, and for any.
 # With more steps than there and back, a channel alternates between bursts and a trickle.
 MOST_STEPS = 2
@@ -122,15 +123,15 @@ def _find_step(logs: np.ndarray, kind: str, fewest: int) -> Step | None:
         return None
     edges = _find_edges(logs, kind)
     if len(edges) > MOST_STEPS:
-        return None
+        return _find_lasting_step(logs, periods)
     stretches = np.split(logs, edges)
     for edge, before, after in zip(edges, stretches, stretches[1:], strict=False):
         before, after = before[-LEVEL_PERIODS:], after[:LEVEL_PERIODS]
         size = np.median(after) - np.median(before)
         low, high = (before, after) if size > 0 else (after, before)
         is_lasting = len(low) >= FEWEST_LOW or (kind == "kpi" and abs(size) > SURE_STEP)
-        # A control such as an epidemic's cases may jump, but is then far from level.
-        is_level = kind != "other" or max(np.ptp(low), np.ptp(high)) < 1
+        # An epidemic's cases may jump, and a channel may fade out, but neither is level.
+        is_level = max(np.ptp(low), np.ptp(high)) < (1 if kind == "other" else LEVEL * abs(size))
         if (
             abs(size) >= LEAST_STEP
             and is_lasting
@@ -138,7 +139,20 @@ def _find_step(logs: np.ndarray, kind: str, fewest: int) -> Step | None:
             and min(len(low), len(high)) >= fewest
         ):
             return Step(periods[edge], size)
-    return None
+    return _find_lasting_step(logs, periods)
+
+
+def _find_lasting_step(logs: np.ndarray, periods: np.ndarray) -> Step | None:
+    """In a column that swings widely: a step that is very large, and is never taken back."""
+    if len(logs) < 2 * LEVEL_PERIODS:
+        return None
+    levels = sliding_window_view(logs, LEVEL_PERIODS).mean(axis=1)
+    edge = np.abs(levels[LEVEL_PERIODS:] - levels[:-LEVEL_PERIODS]).argmax() + LEVEL_PERIODS
+    before, after = logs[:edge], logs[edge:]
+    size = np.median(after[:LEVEL_PERIODS]) - np.median(before[-LEVEL_PERIODS:])
+    low, high = (before, after) if size > 0 else (after, before)
+    is_apart = np.quantile(high, 0.2) - np.quantile(low, 0.8) > LEVEL * LEAST_STEP
+    return Step(periods[edge], size) if abs(size) > SURE_STEP and is_apart else None
 
 
 def _find_edges(logs: np.ndarray, kind: str) -> np.ndarray:
