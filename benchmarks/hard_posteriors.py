@@ -56,7 +56,7 @@ def two_years_of_months(seed, random):
 
 
 KINDS = [collinear, five_active_periods, one_giant_geo, extreme_kpi, two_years_of_months]
-first, count = map(int, sys.argv[1:] or [3000, 20])
+first, count = map(int, sys.argv[1:] or [4000, 20])
 rows = []
 for kind in KINDS:
     for seed in range(first, first + count):

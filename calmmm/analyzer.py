@@ -589,6 +589,19 @@ class Analyzer:
         """
         return evidence.chance_of_effect(self._sample)
 
+    def follows_demand(self) -> Estimate:
+        """The probability that each channel's spend follows demand, so that history overstates it.
+
+        It has a row for each untested channel whose history is in doubt. Every other answer already
+        allows for that doubt.
+
+        Example:
+            ```python
+            analyzer.follows_demand().summary()
+            ```
+        """
+        return evidence.follows_demand(self._sample)
+
     def history_bias(self) -> Estimate:
         """For each tested channel, the ROI that history shows but that its spend did not cause.
 
@@ -743,7 +756,6 @@ class Analyzer:
     def next_tests(
         self,
         candidates: Candidates = None,
-        doubted: Names = None,
         *,
         budget: float | None = None,
         margin: float | None = None,
@@ -772,7 +784,6 @@ class Analyzer:
             candidates: Tests to rank, each with a `channel` and `periods`, and optionally a
                 `multiplier` of spend, `geos` and an `se`. Left out, each channel goes dark or
                 doubles.
-            doubted: The channels whose history may be confounded. Left out, the untested ones.
             budget: The total to spend. With no goal, it is the current total.
             margin: Seek the most profit, where this is the share of revenue kept or, for a count
                 with no revenue, the profit per unit.
@@ -800,7 +811,7 @@ class Analyzer:
             analyzer.next_tests([{"channel": "search", "periods": 6, "multiplier": 0}])
             ```
         """
-        return self._planner.next_tests(candidates, doubted, _request(locals()))
+        return self._planner.next_tests(candidates, _request(locals()))
 
 
 def _request(arguments: Mapping[str, Any]) -> Request:

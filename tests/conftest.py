@@ -21,6 +21,7 @@ SHARING = {
         "health",
         "review",
         "roi_prior",
+        "demand",
         "budgets",
         "evidence",
         "report",

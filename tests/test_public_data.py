@@ -74,6 +74,20 @@ def test_mmm_stan_converges(shared):
     assert cm.Analyzer(fit).roi().summary()["median"].max() < 15
 
 
+@pytest.mark.parametrize(("controls", "widest"), [([], np.inf), (["search.query.volume"], 5)])
+def test_search_that_follows_demand_is_covered(shared, controls, widest):
+    data = cm.read_data(
+        shared / "data/amss/weekly.csv",
+        date="date",
+        kpi="revenue",
+        kpi_type="revenue",
+        channels={"tv": "tv.spend", "search": "search.spend"},
+        controls=controls,
+    )
+    search = cm.Analyzer(cm.fit(data)).roi().summary().loc["search"]
+    assert search["lower"] < 1.57 < search["upper"] < widest
+
+
 def test_held_out_error_beats_the_published_figure(shared):
     """In this table TV and radio multiply each other, so it calls for the log outcome."""
     table = pd.read_csv(shared / "data/bayesianmmm/mmm.csv")

@@ -16,9 +16,8 @@ from calmmm.data.dataset import Data
 from calmmm.data.timeline import at_frequency
 from calmmm.errors import InputError
 from calmmm.model.evaluation.rescaling import Rescaling
+from calmmm.model.evaluation.responses import lag_weights, saturate
 from calmmm.model.evaluation.sample import SAMPLE, Sample
-from calmmm.model.outcome import Curve, MediaPlan, respond
-from calmmm.support.runtime import as_tensors
 
 MULTIPLIERS = tuple(np.arange(11) / 5)
 POINTS = 36
@@ -48,10 +47,7 @@ def response_curves(sample: Sample, multipliers: Sequence[float], selection: Sel
 
 def carryover(sample: Sample, channels: Names = None) -> Estimate:
     data = sample.data
-    lags = sample.lags
-    curves = [curve.carryover_alone for curve in sample.curves]
-    draws = _respond(sample, curves, np.eye(lags, 1) * np.ones(len(curves)))
-    draws = draws.rename(point="lag").assign_coords(lag=np.arange(lags))
+    draws = lag_weights(sample, sample.lags)
     draws = draws.assign_coords(days=draws["lag"] * data.calendar.days)
     draws = draws.sel(channel=choose("channel", channels, data.channels))
     title = f"Carryover: the share of the effect in each {data.calendar.period}"
@@ -68,7 +64,7 @@ def saturation(sample: Sample, channels: Names = None) -> Estimate:
     highest = np.where(by_frequency, _highest_frequency(data), exposure.max(axis=0) / scale)
     grid = np.linspace(0, highest, POINTS)
     level = grid * np.where(by_frequency, 1, scale * price)
-    draws = _saturate(sample, grid).assign_coords(level=(("point", "channel"), level))
+    draws = saturate(sample, grid).assign_coords(level=(("point", "channel"), level))
     known = [n for n, c in zip(data.channels, curves, strict=True) if not c.saturation.does_nothing]
     draws = draws.sel(channel=choose("saturating channel", channels, known))
     return _curves(sample, "Saturation: the share of the ceiling at each level", draws, "level")
@@ -104,7 +100,7 @@ def frequency_outcomes(sample: Sample, selection: Selection) -> xr.DataArray:
         raise InputError("No paid channel has `reach` and `frequency`, so there is none to choose.")
     grid = np.geomspace(1, _highest_frequency(data).clip(min=1), POINTS)
     # At a fixed number of impressions, frequency only rescales the effect at a frequency of 1.
-    per_impression = np.vstack(list(_saturate(sample, grid).to_numpy())).swapaxes(1, 2) / grid
+    per_impression = np.vstack(list(saturate(sample, grid).to_numpy())).swapaxes(1, 2) / grid
     multipliers = np.pad(per_impression / per_impression[:, :1], ((0, 0), (1, 0), (0, 0)))
     once = at_frequency(data, dict.fromkeys(names, 1))
     rescaling = Rescaling(sample, selection.in_dates, once)
@@ -116,20 +112,3 @@ def frequency_outcomes(sample: Sample, selection: Selection) -> xr.DataArray:
 
 def _highest_frequency(data: Data) -> np.ndarray:
     return (data["frequency"] * (data["exposure"] > 0)).max(axis=(0, 2))
-
-
-def _saturate(sample: Sample, grid: np.ndarray) -> xr.DataArray:
-    curves = [curve.saturation_alone for curve in sample.curves]
-    return _respond(sample, curves, grid)
-
-
-def _respond(sample: Sample, curves: Sequence[Curve], exposure: np.ndarray) -> xr.DataArray:
-    """Each channel's steady response to scaled exposure, which is by point and channel."""
-    flat = sample.flat
-    parameters = {name: flat[name] for curve in curves for name in curve.parameter_names}
-    media = exposure[..., None]
-    plan = MediaPlan(media, np.ones_like(media), media[None])
-    response = respond(curves, as_tensors(parameters), as_tensors(plan)).numpy()[..., 0]
-    by_draw = sample.by_chain(np.broadcast_to(response, (sample.count, *exposure.shape)))
-    coords = {"channel": sample.data.channels}
-    return xr.DataArray(by_draw.swapaxes(2, 3), coords, [*SAMPLE, "channel", "point"])

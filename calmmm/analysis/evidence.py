@@ -86,12 +86,22 @@ def chance_of_effect(sample: Sample) -> Estimate:
             "Only the default prior admits that a channel does nothing, and no channel here has "
             "it. Ask `roi().above(...)` instead."
         )
-    works = np.stack([sample.stated(row) > NO_EFFECT for row in relative.values()], axis=-1)
+    works = np.stack([sample.causal_strength(name) > NO_EFFECT for name in relative], axis=-1)
     draws = xr.DataArray(works, {"channel": list(relative)}, [*SAMPLE, "channel"])
     before = next(iter(relative.values())).prior.expect(lambda values: values > NO_EFFECT)
-    note = f"Before the table was seen, each chance was {before:.0%}."
+    note = f"Before the table was seen, each chance was about {before:.0%}."
     title = "The chance that a channel does anything"
     return estimate(sample, title, draws, ["probability"], rows.chances, note)
+
+
+def follows_demand(sample: Sample) -> Estimate:
+    if not sample.doubted_channels:
+        raise InputError(
+            "No channel's history is in doubt here: each runs in flights, or has a test, a prior "
+            "of its own or `follows_demand: false`. For those with a test, ask `history_bias()`."
+        )
+    title = "The chance that spend follows demand, so that history overstates it"
+    return estimate(sample, title, sample.is_overstated, ["probability"], rows.chances)
 
 
 def history_bias(sample: Sample) -> Estimate:

@@ -113,7 +113,7 @@ class LateGeometric(Decaying):
     week: int = 1  # In periods.
 
     def for_channel(self, channel: Channel) -> Carryover:
-        week = max(round(7 / channel.period_days), 1)
+        week = channel.data.calendar.week
         is_too_coarse = channel.period_days > 7 or channel.lags <= week + 1
         return Geometric() if is_too_coarse else LateGeometric(week)
 

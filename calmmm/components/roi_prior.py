@@ -17,10 +17,9 @@ SPIKE = 0.1, 0.004, 1.2  # No effect.
 BRIDGE = 0.06, 0.2, 1.1  # NUTS could not cross a gap between the spike and the slab.
 SLAB = 0.76, 1, 0.6
 TAIL = 0.08, 1, 1.4
+PARTS = np.array([SPIKE, BRIDGE, SLAB, TAIL])
 RELATIVE = Parameter(
-    default("LogNormalMixture", *SPIKE, *BRIDGE, *SLAB, *TAIL),
-    "ROI over the typical",
-    scale=TYPICAL_ROI,
+    default("LogNormalMixture", *PARTS.ravel()), "ROI over the typical", scale=TYPICAL_ROI
 )
 # Below this multiple of the typical ROI, a channel does nothing to speak of.
 NO_EFFECT = 0.02

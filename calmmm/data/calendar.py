@@ -130,6 +130,11 @@ class Calendar:
         return PERIOD_DAYS[self.period]
 
     @property
+    def week(self) -> int:
+        """The number of periods in a week, and at least one."""
+        return max(round(7 / self.days), 1)
+
+    @property
     def year(self) -> int:
         """In periods. For days it is 52 weeks, which keeps the weekday."""
         return round(364 / self.days)

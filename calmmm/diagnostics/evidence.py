@@ -38,6 +38,8 @@ def check_experiments(sample: Sample) -> Iterator[Check]:
 def check_biases(sample: Sample) -> Iterator[Check]:
     for bias in sample.bias.transpose("channel", ...):
         channel = bias["channel"].item()
+        if channel in sample.untested_channels:
+            continue
         lower, median, upper = np.quantile(bias, [0.025, 0.5, 0.975])
         result, se, fitted = max(_results(sample, channel), key=lambda r: abs(r[0] - r[2]) / r[1])
         gap = abs(result - fitted) / se

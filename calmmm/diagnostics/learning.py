@@ -4,8 +4,10 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
+from calmmm.components.roi_prior import RELATIVE
 from calmmm.model.evaluation.sample import Sample
-from calmmm.model.terms import FROM_HISTORY, FROM_PRIOR, FROM_TEST, RecordedPrior
+from calmmm.model.terms import FROM_HISTORY, FROM_PRIOR, FROM_TEST
+from calmmm.priors import Prior
 from calmmm.priors.prior import TABLE_SCORES
 
 # The share of probability that must have moved between the prior's fifths.
@@ -39,17 +41,18 @@ def find_evidence(posterior: Sample, least_learned: float) -> np.ndarray:
 def _learned(posterior: Sample, channel: str) -> float:
     """Of the channel's own size: what it only borrows from the others does not count."""
     strength = posterior.strength_prior(channel)
-    scores = _scores(posterior, strength)
+    # Where history is doubted, the recorded prior is on what it shows and not on the effect.
+    prior = RELATIVE.prior if channel in posterior.doubted_channels else strength.prior
+    scores = _scores(prior, posterior.causal_strength(channel))
     if scale := posterior.scale_of(strength):
         # The table fixes their product, so this one is judged at a given value of the other.
-        typical = _scores(posterior, scale)
+        typical = _scores(scale.prior, posterior.stated(scale))
         typical -= typical.mean()
         scores -= typical * (scores @ typical) / max(typical @ typical, 1e-12)
     fifths = np.searchsorted(special.ndtri([0.2, 0.4, 0.6, 0.8]), scores)
     return np.abs(np.bincount(fifths, minlength=5) / len(scores) - 0.2).sum() / 2
 
 
-def _scores(posterior: Sample, recorded: RecordedPrior) -> np.ndarray:
+def _scores(prior: Prior, draws: np.ndarray) -> np.ndarray:
     """The draws as normal scores of their prior."""
-    values = recorded.prior.at_scores(TABLE_SCORES)
-    return np.interp(posterior.stated(recorded).ravel(), values, TABLE_SCORES)
+    return np.interp(draws.ravel(), prior.at_scores(TABLE_SCORES), TABLE_SCORES)

@@ -37,7 +37,8 @@ def check_residuals(sample: Sample) -> Iterator[Check]:
 
 
 def _negative_baseline(sample: Sample, expected: np.ndarray) -> Check:
-    media = sample.draws["incremental_outcome"]
+    # As history shows it, or else doubt would hide a fit that is absurd.
+    media = sample.draws["incremental_outcome"] / sample.draws["causal_share"]
     chance = (media.sum("channel") > np.tensordot(expected, sample.worth)).mean().item()
     advice = (
         f"In {chance:.0%} of draws media drives more than the whole outcome, so sales would be "

@@ -104,6 +104,7 @@ def fit_from(
     from calmmm.diagnostics.review import review
     from calmmm.inference import posterior
     from calmmm.inference.nuts.checkpoint import Checkpoint
+    from calmmm.inference.splitting import with_causal_effects
     from calmmm.support.runtime import VERSIONS
 
     started = time.perf_counter()
@@ -118,6 +119,7 @@ def fit_from(
             has_room = draws.sizes["draw"] + FURTHER_DRAWS <= most_draws
             if not (has_room and more_draws_would_help(checks)):
                 break
+    sample = with_causal_effects(sample, settings.seed)
     sample = replace(sample, terms=with_evidence(sample))
     run = Run(
         fit_seconds=building + time.perf_counter() - started,
@@ -137,7 +139,7 @@ def fit_from(
         data=data,
         spec=design.spec,
         health=Health(checks=[*checks, *review(sample), *design.chosen]),
-        draws=draws,
+        draws=sample.draws,
         run=run,
         statistics=progress.statistics,
         terms=sample.terms,
@@ -175,8 +177,10 @@ def sample_prior(
     design = build_design(data, spec)
     affordable_draws(1, draws, _numbers_in_a_draw(design) + design.arrays.kpi.size)
     from calmmm.inference import posterior
+    from calmmm.inference.splitting import with_causal_effects
 
     sample = Sample(data, design.spec, design.terms, posterior.prior_draws(design, draws, seed))
+    sample = with_causal_effects(sample, seed)
     health = Health(checks=[check_prior_baseline(sample)])
     _warn_of(health)
     return PriorSample(data, design.spec, health, sample.draws, design.terms)

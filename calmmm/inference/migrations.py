@@ -4,7 +4,6 @@ Each figure here is what the releases that wrote them assumed, so none may follo
 """
 
 import json
-import math
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,11 @@ from calmmm.data.calendar import Period, steps_between
 from calmmm.data.dataset import Data
 from calmmm.diagnostics.learning import find_evidence
 from calmmm.model.evaluation.sample import Sample
-from calmmm.priors import Prior
 from calmmm.spec.model_spec import ModelSpec
 
 LEVEL_VARIANCE = 25.0
 YEARLY_HARMONICS = {"day": 10, "week": 8, "fortnight": 8}
 MONTHLY_HARMONICS = 5
-MEAN_ROI = math.exp(0.2 + 0.9**2 / 2)
-SHARE_OF_PAID_MEDIA = 0.4
 LEAST_LEARNED = 0.15
 # How a strength's description began, and how that of a lift test's regressor was and began.
 STRENGTHS = {
@@ -55,10 +51,6 @@ def terms_for_format_4(terms: xr.Dataset, data: Data, spec: ModelSpec) -> xr.Dat
     if spec.likelihood == "normal":
         noise["autocorrelated"] = "autocorrelation" in parameters
     level, intercept_variance = _level(parameters, data, spec)
-    mean_roi = MEAN_ROI
-    if not data.has_revenue:
-        mean_roi = SHARE_OF_PAID_MEDIA * np.abs(data["kpi"]).sum() / data["spend"].sum()
-    bias = Prior(family="StudentT", parameters=(3, 0, mean_roi), source="default")
     return terms.assign(
         parameter=("prior", np.array(parameters, str)),
         node=("prior", np.array(nodes, str)),
@@ -69,7 +61,6 @@ def terms_for_format_4(terms: xr.Dataset, data: Data, spec: ModelSpec) -> xr.Dat
         noise=json.dumps(_record(spec.likelihood, **noise)),
         baseline=json.dumps({"level": level, "cycles": _cycles(parameters, data, spec)}),
         intercept_variance=("geo", intercept_variance),
-        bias_prior=bias.model_dump_json(),
         occasions="{}",
     )
 
@@ -79,6 +70,13 @@ def evidence_for_format_4(posterior: Sample) -> xr.Dataset:
     evidence = find_evidence(posterior, LEAST_LEARNED)
     is_held = np.zeros(len(evidence), bool)
     return posterior.terms.assign(evidence=("channel", evidence), is_held=("channel", is_held))
+
+
+def groups_for_format_5(terms: xr.Dataset, draws: xr.Dataset) -> tuple[xr.Dataset, xr.Dataset]:
+    """All that history showed of an untested channel was taken for its effect."""
+    never = np.zeros(terms.sizes["channel"])
+    whole = xr.ones_like(draws["incremental_outcome"])
+    return terms.assign(chance_of_following=("channel", never)), draws.assign(causal_share=whole)
 
 
 def _record(name: str, **settings: Any) -> dict[str, Any]:

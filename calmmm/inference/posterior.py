@@ -14,6 +14,7 @@ from calmmm.inference.nuts.checkpoint import Checkpoint
 from calmmm.inference.nuts.run import open_chains, rounds_of_draws
 from calmmm.inference.nuts.warm_start import WarmStart
 from calmmm.inference.settings import Sampling
+from calmmm.inference.swaps import find_swaps
 from calmmm.model.coordinates import completed_kpi, log_density, to_nodes
 from calmmm.model.design.arrays import Arrays, Structure, count_coordinates
 from calmmm.model.design.building import Design
@@ -66,7 +67,8 @@ def posterior_rounds(
         flat = over_draws(expand, (rows, random.normal(size=(len(rows), cells))))
         return {name: a.reshape(*positions.shape[:2], *a.shape[1:]) for name, a in flat.items()}
 
-    with open_chains(block, size, settings, device == "gpu", checkpoint) as chains:
+    swaps = find_swaps(design)
+    with open_chains(block, size, settings, device == "gpu", checkpoint, swaps) as chains:
         # The second program compiles on a spare core while the first does.
         compiling = chains.executor.submit(expanded, np.zeros((1, 1, size)))
         parts: list[tuple[xr.Dataset, xr.Dataset]] = []
@@ -140,6 +142,7 @@ def _label(design: Design, values: Outputs) -> xr.Dataset:
     scores = np.moveaxis(values.pop("scores"), -1, 0)
     pairs = zip(design.assumptions, scores[: len(design.assumptions)], strict=True)
     values["stated"] = np.stack([each.parameter.prior.at_scores(own) for each, own in pairs], -1)
+    values["causal_share"] = np.ones_like(values["incremental_outcome"])
     dimensions = DIMENSIONS | dict.fromkeys(design.arrays.bases, ("date",))
     arrays = {
         name: ((*SAMPLE, *dimensions.get(name, ["channel"])), array)

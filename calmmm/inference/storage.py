@@ -18,7 +18,7 @@ from calmmm.support.files import write_whole
 from calmmm.support.validation import Frozen
 from calmmm.support.verdict import Health
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 # From format 3, a file ends with this and the SHA-256 of all before it. HDF5 ignores both.
 SEAL = b"calmmm sha256 "
 DIGEST_SIZE = 64
@@ -151,16 +151,19 @@ def _contents(tree: xr.DataTree, is_sealed: bool) -> dict[str, Any]:
     data = Data(Columns.model_validate_json(records["columns"]), groups["data"], period)
     spec = ModelSpec.model_validate_json(records["spec"])
     terms = groups["terms"]
+    draws = groups["posterior"]
+    if version < 5:
+        terms, draws = migrations.groups_for_format_5(terms, draws)
     if version < 4:
         terms = migrations.terms_for_format_4(terms, data, spec)
-        terms = migrations.evidence_for_format_4(Sample(data, spec, terms, groups["posterior"]))
+        terms = migrations.evidence_for_format_4(Sample(data, spec, terms, draws))
     return {
         "data": data,
         "spec": spec,
         "health": Health.model_validate_json(records["health"]),
         "run": Run.model_validate_json(records["run"]),
         "terms": terms,
-        "draws": groups["posterior"],
+        "draws": draws,
         "statistics": groups["sample_stats"],
         "warm_start": groups.get("warm_start", xr.Dataset()),
     }

@@ -1,7 +1,6 @@
 """Carrying a warm start from one design to another, by the names of its coordinates."""
 
 import json
-from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -36,16 +35,4 @@ def recall(design: Design, recorded: xr.Dataset) -> WarmStart | None:
 
 
 def _coordinate_names(design: Design) -> list[str]:
-    """In the order of `model/coordinates.py`: scores, deviations, then hidden cells."""
-    geos = design.data.geos
-    days = design.data.dates.strftime("%Y-%m-%d")
-    names: list[tuple] = [(each.name, each.subject) for each in design.assumptions]
-    for kind in design.structure.deviations:
-        subjects = [each.subject for each in design.assumptions if each.name == kind.spread]
-        width = design.arrays.information[kind.name].shape[1]
-        # Dividing by the noise changes what a coordinate means, so it changes its name.
-        name = f"{kind.name} per noise" if kind.per_noise else kind.name
-        names += product([name], subjects or [kind.spread], geos if kind.by_geo else range(width))
-    cells = [divmod(cell, len(geos)) for cell in design.arrays.latent_cells]
-    names += [("residual", days[period], geos[geo]) for period, geo in cells]
-    return [json.dumps(name) for name in names]
+    return [json.dumps(name) for name in design.coordinate_names]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calmmm.analysis.estimates import Estimate, require_fitted_units
-from calmmm.analysis.selection import Names
 from calmmm.errors import InputError, listed
 from calmmm.model.evaluation.sample import Sample
 from calmmm.planning.allocation import Allocation, compare
@@ -50,10 +49,10 @@ class Planner:
         outcomes = self._outcomes(request)
         return replace(compare(outcomes, request, {}), notes=outcomes.window.assumptions())
 
-    def next_tests(self, candidates: Candidates, doubted: Names, request: Request) -> Estimate:
+    def next_tests(self, candidates: Candidates, request: Request) -> Estimate:
         require_fitted_units(self.sample)
         self._require_health(request)
-        return rank_tests(self.sample, candidates, doubted, request)
+        return rank_tests(self.sample, candidates, request)
 
     def _require_health(self, request: Request) -> None:
         refusal = request.refusal(self.sample.health)

@@ -10,12 +10,11 @@ from scipy import special
 from calmmm.analysis import returns
 from calmmm.analysis.charts import rows
 from calmmm.analysis.estimates import BRIEF, LEVEL, Estimate, interval, with_facts
-from calmmm.analysis.selection import Names, Selection, choose
+from calmmm.analysis.selection import Selection
 from calmmm.data.timeline import later_dates
 from calmmm.errors import InputError
 from calmmm.model.evaluation.sample import SAMPLE, Sample, affordable
 from calmmm.planning.candidates import Candidate, SimulatedTest, simulate_tests, usual_candidates
-from calmmm.planning.confounding import with_confounding
 from calmmm.planning.outcomes import NODES, Outcomes
 from calmmm.planning.request import Request
 from calmmm.planning.search import Search, Surrogate
@@ -29,19 +28,17 @@ NARROWEST = 0.05
 Candidates = Sequence[Candidate | Mapping[str, Any]] | None
 
 
-def rank_tests(fit: Sample, tests: Candidates, doubted: Names, request: Request) -> Estimate:
+def rank_tests(fit: Sample, tests: Candidates, request: Request) -> Estimate:
     data = fit.data
     if request.plans:
         raise InputError("A ranking of tests does not compare named plans. Remove `plans`.")
     tests = usual_candidates(data) if tests is None else tests
-    doubted = fit.untested_channels if doubted is None else doubted
-    doubted = choose("paid channel", doubted, data.paid_channels) if doubted else []
     if request.start is None and request.end is None and request.flighting is None:
         start, end = later_dates(data, data.calendar.year)[[0, -1]]
         request = request.replace(start=start, end=end)
     # Few enough that the decision's curves hold them all.
     amounts = len(data.paid_channels) * (len(data.geos) if request.by_geo else 1)
-    sample = with_confounding(fit.thin(min(DRAWS, affordable(2 * amounts * len(NODES)))), doubted)
+    sample = fit.thin(min(DRAWS, affordable(2 * amounts * len(NODES))))
     simulated = simulate_tests(sample, [Candidate(**dict(test)) for test in tests])
     decision = Decision(sample, request)
     gains, facts = zip(*map(decision.appraise, simulated), strict=True)
@@ -50,9 +47,6 @@ def rank_tests(fit: Sample, tests: Candidates, doubted: Names, request: Request)
     dates = decision.window.dates
     notes = [f"The decision is the budget from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}."]
     notes.append(decision.valuation)
-    if doubted:
-        wider = "`roi_width_before` counts that doubt, which moves an ROI back toward its prior."
-        notes.append(f"History may be confounded for {', '.join(doubted)}. {wider}")
     title = "What each test would add to the next budget"
     columns = (*BRIEF, *table.columns)
     draws = draws.sortby(-draws.mean(SAMPLE))

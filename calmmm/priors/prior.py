@@ -130,7 +130,7 @@ class Prior(Frozen):
         ends = np.where(scores < 0, distribution.ppf(0), distribution.isf(0))
         return np.clip(np.where(np.isnan(values), ends, values), *self._bounds())
 
-    def quantile(self, probability: float | Sequence[float]) -> np.ndarray:
+    def quantile(self, probability: float | Sequence[float] | np.ndarray) -> np.ndarray:
         """The value below which the quantity lies with some probability.
 
         Args:

@@ -8,6 +8,7 @@ import xarray as xr
 
 from calmmm.analysis.charts.theme import abbreviate
 from calmmm.analysis.estimates import LEVEL, Estimate, interval
+from calmmm.diagnostics.demand import check_demand
 from calmmm.errors import listed
 from calmmm.model.evaluation.sample import SAMPLE, Sample
 from calmmm.model.terms import FROM_PRIOR
@@ -86,10 +87,9 @@ def _untested(sample: Sample) -> list[str]:
     if not untested:
         return []
     names = "any channel" if untested == sample.data.paid_channels else listed(untested)
-    return [
-        f"No lift test backs {names}. If a budget follows demand that the table does not record, "
-        "its ROI is too high and its interval too narrow."
-    ]
+    # A check that warns is at the top of the page already.
+    doubts = [check.advice for check in check_demand(sample) if check.status == "pass"]
+    return [" ".join([f"No lift test backs {names}.", *doubts])]
 
 
 def _marked(sample: Sample, channel: str) -> str:

@@ -126,6 +126,8 @@ class ModelSpec(Frozen):
             shopping days, with the days around them.
         peaks: Whether dates on which the table shows a peak or a dip get effects of their own.
             Left out, they do, except under a preset.
+        follows_demand: By paid channel, whether its spend rises with demand that the table does
+            not record, so that history overstates it. Left out, it is judged from the table.
         leave_out: Days whose KPI the fit ignores.
         holdout: Days whose KPI the fit does not see, and that `Analyzer.accuracy` scores.
         roi_priors: By channel, a prior on its ROI.
@@ -169,6 +171,7 @@ class ModelSpec(Frozen):
     events: dict[str, ManyCells] = {}
     holidays: Annotated[dict[str, str], BeforeValidator(_for_channels)] = {}
     peaks: bool | None = None
+    follows_demand: ByChannel[bool] = {}
     leave_out: ManyCells = ()
     holdout: ManyCells = ()
     roi_priors: dict[str, AnyPrior] = {}
@@ -212,7 +215,7 @@ class ModelSpec(Frozen):
             return f"<b>ModelSpec</b>{table.to_html(header=False)}"
 
     def setting(self, field: str, channel: str) -> Any:
-        """A channel's own value of a field in `SETTINGS`, or that for all channels, or None."""
+        """A channel's own value of a field by channel, or that for all channels, or None."""
         values = getattr(self, field)
         return values.get(channel, values.get(EVERY_CHANNEL))
 

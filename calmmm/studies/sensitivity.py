@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from calmmm.analysis.contributions import Period
+from calmmm.components.roi_prior import RELATIVE
+from calmmm.diagnostics.demand import likely_overstated
 from calmmm.errors import InputError, located, require_known
 from calmmm.inference.results import Fit, as_sample
 from calmmm.inference.settings import Device
@@ -52,16 +54,21 @@ def prior_sensitivity(
         raise InputError("Each of `factors` must be above zero, such as 0.5 or 2.")
     specs = {}
     notes = []
+    likely_following = likely_overstated(as_sample(fit))
     for channel in channels or fit.data.paid_channels:
         found = _strength_prior(fit, channel)
         if not found:
             notes.append(f"The prior of {channel} is set by its lift tests, so it was not varied.")
             continue
         quantity, prior = found
+        # A prior of one's own ends the doubt about history, unless that is declared.
+        spec = fit.spec
+        if channel in likely_following:
+            spec = spec.replace(follows_demand=spec.follows_demand | {channel: True})
         for factor in factors:
             priors = fit.spec.priors_on(quantity) | {channel: prior.scaled(factor)}
             name = f"{channel}: {quantity} prior x {factor:g}"
-            specs[name] = fit.spec.replace(**{f"{quantity}_priors": priors})
+            specs[name] = spec.replace(**{f"{quantity}_priors": priors})
     if notes and not specs:
         raise InputError(f"{' '.join(notes)} Study leaving out each test instead.")
     runner = Runner(client, seed, chains, draws, device)
@@ -165,6 +172,8 @@ def _strength_prior(fit: Fit, channel: str) -> tuple[str, Prior] | None:
         return stated
     sample = as_sample(fit)
     default = sample.strength_prior(channel)
-    prior, _ = sample.unscaled(default)
+    prior = default.prior
+    if typical := sample.scale_of(default):
+        prior = RELATIVE.prior.scaled(float(np.median(sample.stated(typical))))
     # A default is on ROI or on the coefficient, whose nodes are named as the spec's fields are.
     return None if default.node == terms.ROI_IN_TEST else (default.node, prior)

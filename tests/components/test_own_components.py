@@ -79,7 +79,7 @@ def test_tests_results_and_plans_follow_their_formulas(fit):
     gain = tv_effect(fit, tv * optimal[1] / current[1]).sum() - whole.sum()
     assert plan.gain[0, 0] == pytest.approx(gain + search_roi * (optimal - current)[0])
     assert plan.gain.mean() > 0
-    assert len(analyzer.next_tests([{"channel": "tv", "periods": 4}], doubted="tv").summary()) == 1
+    assert len(analyzer.next_tests([{"channel": "tv", "periods": 4}]).summary()) == 1
 
 
 def test_a_saved_fit_holds_no_code_and_says_which_class_it_needs(fit, tmp_path):

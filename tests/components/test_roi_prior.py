@@ -25,7 +25,7 @@ def test_the_relative_prior_is_the_mixture_that_the_manual_gives():
 
 
 def test_a_default_roi_is_the_typical_times_its_own_and_a_stated_one_is_not():
-    spec = cm.ModelSpec(roi_priors={"tv": {"mean": 2, "sd": 1}})
+    spec = cm.ModelSpec(roi_priors={"tv": {"mean": 2, "sd": 1}}, follows_demand=False)
     prior = cm.sample_prior(cm.simulate().data, spec, draws=4000)
     roi, stated = cm.Analyzer(prior).roi().draws, prior.draws["stated"]
     typical = stated.sel(prior="typical_roi[all channels]")
@@ -37,7 +37,7 @@ def test_a_default_roi_is_the_typical_times_its_own_and_a_stated_one_is_not():
     chances = cm.Analyzer(prior).chance_of_effect()
     assert chances.summary().index.tolist() == ["search", "social", "video"]
     np.testing.assert_allclose(chances.summary(), 0.908, atol=0.025)
-    assert chances.notes == ("Before the table was seen, each chance was 91%.",)
+    assert chances.notes == ("Before the table was seen, each chance was about 91%.",)
 
 
 @pytest.mark.parametrize("scale", [0.2, 30])

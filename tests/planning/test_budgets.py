@@ -264,35 +264,17 @@ def test_any_budget_is_spent_to_the_cent(mixed, cents, bounds, by_geo):
     np.testing.assert_allclose(rounded, spend, atol=0.1)
 
 
-def test_a_confounded_channel_does_not_look_certain(market_fit):
+def test_a_more_precise_test_is_worth_more(market_fit):
     analyzer = cm.Analyzer(market_fit)
     candidates = [{"channel": "tv", "periods": 8, "se": se} for se in (0.05, 0.5, 1000)] + [
         {"channel": "search", "periods": 4, "multiplier": 2}
     ]
-    doubting, trusting = (
-        analyzer.next_tests(candidates, doubted=d).summary().set_index("se") for d in (None, [])
-    )
-    assert (
-        doubting["mean"][0.05]
-        > doubting["mean"][0.5]
-        > doubting["mean"][1000]
-        == pytest.approx(0, abs=1)
-    )
-    assert doubting["mean"][0.5] > 2 * trusting["mean"][0.5]
-    widths = doubting["roi_width_after"]
-    assert widths[0.05] < widths[0.5] < doubting["roi_width_before"][0.5]
+    ranking = analyzer.next_tests(candidates).summary().set_index("se")
+    gains = ranking["mean"]
+    assert gains[0.05] > gains[0.5] > gains[1000] == pytest.approx(0, abs=1)
+    before, after = (ranking[f"roi_width_{when}"] for when in ("before", "after"))
     roi = analyzer.roi().summary().loc["tv"]
-    assert trusting["roi_width_before"][0.5] == pytest.approx(roi["upper"] - roi["lower"], rel=0.15)
+    assert before[0.5] == pytest.approx(roi["upper"] - roi["lower"], rel=0.15)
+    assert after[0.05] < after[0.5] < before[0.5]
     # The test measures a part of the ROI, so it teaches at most what a Normal reading of it would.
-    before, after = (trusting[f"roi_width_{when}"][0.5] for when in ("before", "after"))
-    assert 0.9 / np.hypot(1 / before, 1 / (3.29 * 0.5)) < after < before
-
-
-def test_a_precise_test_halves_a_doubted_interval(market_fit):
-    """Under a LogNormal prior. Under the default it is at about a half, on either side by seed."""
-    spec = cm.ModelSpec(roi_priors={"*": {"mean": 1.83, "sd": 2.05}})
-    ranking = cm.Analyzer(cm.fit(market_fit.data, spec)).next_tests(
-        [{"channel": "tv", "periods": 8, "se": 0.05}]
-    )
-    row = ranking.summary().iloc[0]
-    assert row["roi_width_after"] < row["roi_width_before"] / 2
+    assert after[0.5] > 0.9 / np.hypot(1 / before[0.5], 1 / (3.29 * 0.5))

@@ -46,6 +46,7 @@ SPEC_FIELDS = {
     "seasonality": st.integers(1, 4),
     "events": st.just({"fair": [DAYS]}),
     "holidays": st.sampled_from(["US", "DE"]),
+    "follows_demand": by_channel(True),
     "leave_out": st.just([DAYS]),
     "holdout": st.just([DAYS]),
     "roi_calibration_period": st.just({"tv": DAYS}),

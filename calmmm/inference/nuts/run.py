@@ -1,7 +1,7 @@
 """A whole run: warm up, then draw until the caller is content."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -12,7 +12,7 @@ from tqdm import tqdm
 from calmmm.errors import logger
 from calmmm.inference.nuts import tuning
 from calmmm.inference.nuts.block import Step
-from calmmm.inference.nuts.chains import Block, Chains, join
+from calmmm.inference.nuts.chains import Block, Chains, Jump, join
 from calmmm.inference.nuts.checkpoint import Checkpoint
 from calmmm.inference.nuts.metric import Metric
 from calmmm.inference.nuts.warm_start import WarmStart
@@ -28,7 +28,12 @@ HOPELESS_LEAPFROGS = 300
 
 @contextmanager
 def open_chains(
-    block: Block, size: int, settings: Sampling, batched: bool, checkpoint: Checkpoint | None = None
+    block: Block,
+    size: int,
+    settings: Sampling,
+    batched: bool,
+    checkpoint: Checkpoint | None = None,
+    jumps: Sequence[Jump] = (),
 ) -> Iterator[Chains]:
     """Chains at random starts, with their threads and progress bar."""
     random = np.random.default_rng(settings.seed)
@@ -40,9 +45,8 @@ def open_chains(
     with threadpool_limits(1, "blas"), bar:
         try:
             batch = settings.chains if batched else 1
-            yield Chains(
-                block, executor, random, batch, start, Metric.identity(size), bar, checkpoint
-            )
+            metric = Metric.identity(size)
+            yield Chains(block, executor, random, batch, start, metric, bar, checkpoint, jumps)
         finally:
             executor.shutdown(cancel_futures=True)
 

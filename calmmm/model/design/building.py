@@ -1,6 +1,7 @@
 """Putting a design together."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -48,6 +49,24 @@ class Design:
     @property
     def frame(self) -> ModelFrame:
         return ModelFrame(self.data, self.spec)
+
+    @property
+    def coordinate_names(self) -> list[tuple]:
+        """In the order of `model/coordinates.py`: scores, deviations, then hidden cells."""
+        geos = self.data.geos
+        days = self.data.dates.strftime("%Y-%m-%d")
+        names: list[tuple] = [(each.name, each.subject) for each in self.assumptions]
+        for kind in self.structure.deviations:
+            subjects = [each.subject for each in self.assumptions if each.name == kind.spread]
+            width = self.arrays.information[kind.name].shape[1]
+            # Dividing by the noise changes what a coordinate means, so it changes its name.
+            name = f"{kind.name} per noise" if kind.per_noise else kind.name
+            names += product(
+                [name], subjects or [kind.spread], geos if kind.by_geo else range(width)
+            )
+        cells = [divmod(cell, len(geos)) for cell in self.arrays.latent_cells]
+        names += [("residual", days[period], geos[geo]) for period, geo in cells]
+        return names
 
 
 def build_design(data: Data, spec: ModelSpec) -> Design:

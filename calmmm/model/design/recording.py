@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 
 from calmmm.components.parameters import Assumption
-from calmmm.components.regression import HistoryBias, Regressor
+from calmmm.components.regression import Regressor
 from calmmm.model.design.choices import Choices
 from calmmm.model.design.lift_tests import LiftTest
-from calmmm.model.design.strengths import Strength, usual_roi_prior
+from calmmm.model.design.strengths import Strength
 from calmmm.model.outcome import Curve
 from calmmm.model.terms import FROM_PRIOR, FROM_TEST
 
@@ -38,7 +38,7 @@ def record_terms(
         "noise": json.dumps(choices.noise.record()),
         "baseline": json.dumps(choices.baseline.record()),
         "intercept_variance": ("geo", choices.baseline.level.intercept_variance(choices.table)),
-        "bias_prior": HistoryBias.prior(usual_roi_prior(data).mean()).model_dump_json(),
+        "chance_of_following": ("channel", [float(s.chance_of_following) for s in strengths]),
         **_of_regressors(regressors, *data["kpi"].shape),
         **_of_priors(assumptions),
         **_of_evidence(strengths),

@@ -62,13 +62,22 @@ def _occasions(choices: Choices, dated: Dated) -> list[Regressor]:
 
 def _history_biases(choices: Choices, tests: list[LiftTest]) -> list[Regressor]:
     data = choices.data
+    spec = choices.spec
     tested = {data.channels[channel] for test in tests for channel in test.channels}
-    if not choices.spec.preset:
-        tested.update(choices.spec.measured_channels)
+    if not spec.preset:
+        tested.update(spec.measured_channels)
+
+    def is_biased(channel: str) -> bool:
+        declared = spec.setting("follows_demand", channel)
+        if channel in tested:
+            return declared is not False
+        # The default prior has its own way to doubt history.
+        return bool(declared and (spec.preset or spec.strength_prior(channel)))
+
     usual_spend = data["spend"] - sum(test.departure_from_usual_spend() for test in tests)
     usual_roi = usual_roi_prior(data).mean()
     regressors = []
-    for name in filter(tested.__contains__, data.paid_channels):
+    for name in filter(is_biased, data.paid_channels):
         spend = usual_spend[:, data.channels.index(name)].clip(min=0)
         regressors += [
             regression.HistoryBias().regressor(choices.table, name, spend, usual_roi),

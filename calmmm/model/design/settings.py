@@ -54,6 +54,7 @@ TAKEN = frozenset(
         "trend",
         "drift",
         "incremental_outcome",
+        "causal_share",
         "test_roi",
         "self",
         "media",
@@ -94,6 +95,8 @@ def require_known_names(spec: ModelSpec, data: Data) -> None:
     for field in SETTINGS:
         with located(field):
             require_known("channel", getattr(spec, field), [*data.channels, EVERY_CHANNEL])
+    with located("follows_demand"):
+        require_known("paid channel", spec.follows_demand, [*data.paid_channels, EVERY_CHANNEL])
     with located("effect_priors"):
         variables = [*data.variables, *spec.events]
         require_known("control, treatment or event", spec.effect_priors, variables)

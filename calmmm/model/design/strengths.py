@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from calmmm import priors
-from calmmm.components import roi_prior
+from calmmm.components import demand
 from calmmm.components.parameters import DEFAULT, Assumption, Parameter, default
 from calmmm.data.dataset import Data
 from calmmm.errors import InputError, located
 from calmmm.model import terms
 from calmmm.model.design.choices import Choices
 from calmmm.model.design.contrasts import MARGINAL_STEP, Contrast, rescaling
+from calmmm.model.design.following import chance_of_following
 from calmmm.model.design.lift_tests import LiftTest
 
 # Standard errors above zero from which a LogNormal describes a test's result well.
@@ -31,6 +32,8 @@ class Strength(NamedTuple):
     per_outcome: float = 0
     test: LiftTest | None = None
     """The test that the prior stands for, which must then not be observed as well."""
+    chance_of_following: float = 0
+    """Above zero, the quantity is the ROI that history shows, which demand may overstate."""
 
 
 def usual_roi_prior(data: Data) -> priors.Prior:
@@ -62,8 +65,10 @@ def find_strength(choices: Choices, channel: int, tests: list[LiftTest]) -> Stre
     if not tests and spec.preset:
         return _on_quantity(choices, channel, "roi", usual_roi_prior(data))
     if not tests:
-        assumption = Assumption(terms.STRENGTH, name, roi_prior.RELATIVE, terms.ROI)
-        return Strength(assumption, per_outcome=1 / data["spend"][:, channel].sum())
+        chance = chance_of_following(data, spec, name)
+        assumption = Assumption(terms.STRENGTH, name, demand.shown_roi(chance), terms.ROI)
+        per_outcome = 1 / data["spend"][:, channel].sum()
+        return Strength(assumption, per_outcome=per_outcome, chance_of_following=chance)
 
     # Observed tests need a base prior that is flat where they lie, or it would pull on them. It
     # is tied to a test's own quantity, so that both routes assume the same about the curve.

@@ -9,6 +9,7 @@ import xarray as xr
 from calmmm.components.regression import EFFECT, Regression
 from calmmm.data.dataset import Data
 from calmmm.data.days import by_cell
+from calmmm.data.timeline import continue_table
 from calmmm.model.evaluation.batches import average, gather
 from calmmm.model.evaluation.level_forecast import forecast_level
 from calmmm.model.evaluation.predictor import Predictor
@@ -46,7 +47,8 @@ def with_forecast(sample: Sample, table: Data) -> Sample:
         series["trend"] = np.hstack([series["trend"], ahead.reshape(sample.count, -1)])
         terms, series["stand_in"] = _with_stand_ins(sample, terms)
     dated = {name: ([*SAMPLE, "date"], sample.by_chain(array)) for name, array in series.items()}
-    return replace(moved, terms=terms, draws=moved.draws.assign(dated))
+    usual = continue_table(sample.data, periods)
+    return replace(moved, terms=terms, draws=moved.draws.assign(dated), usual=usual)
 
 
 def with_expected_kpi(sample: Sample, table: Data) -> Sample:

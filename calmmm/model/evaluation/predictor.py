@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from calmmm.data.dataset import Data
 from calmmm.model.evaluation.batches import Batch
 from calmmm.model.evaluation.hidden import given_seen
 from calmmm.model.evaluation.kernels import Inputs, Kernels
@@ -26,7 +27,13 @@ class Predictor:
         if "stand_in" in batch:
             misses = self.sample.terms["misses"].to_numpy()[batch["stand_in"]]
             rest["strays"] = np.where(self.sample.terms["is_unknown"], misses, 0)
-        return self._expect(batch, rest)
+        effects, linear = self._expect(batch, rest)
+        if not self.sample.doubted_channels:
+            return effects, linear
+        # The demand that spend followed is baseline, so it comes whatever the plan.
+        usual = effects if self.sample.usual is None else self._expect_as_usual(batch, rest)[0]
+        demand_per_effect = 1 / batch["causal_share"] - 1
+        return effects, linear + (demand_per_effect[:, None, None] @ usual)[:, :, 0]
 
     def linear(self, batch: Batch) -> np.ndarray:
         return self.effects(batch)[1]
@@ -92,7 +99,14 @@ class Predictor:
 
     @cached_property
     def _expect(self) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
+        return self._bind(self.sample.data)
+
+    @cached_property
+    def _expect_as_usual(self) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
+        return self._bind(self.sample.usual or self.sample.data)
+
+    def _bind(self, table: Data) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
         terms = self.sample.terms
-        plan = recorded_plan(self.sample.data, terms)
+        plan = recorded_plan(table, terms)
         inputs = Inputs(plan, terms["regressors"].to_numpy(), terms["kpi_scale"].to_numpy())
         return Kernels.of(self.sample).bind(Kernels.expect, inputs)

@@ -20,7 +20,6 @@ from calmmm.data.names import split_names
 from calmmm.model.frame import ModelFrame
 from calmmm.model.outcome import Curve
 from calmmm.model.terms import OCCASIONS, STRENGTH, RecordedPrior, recorded_priors
-from calmmm.priors import Prior
 from calmmm.spec.model_spec import ModelSpec
 from calmmm.support.verdict import Health
 
@@ -46,6 +45,8 @@ class Sample:
     draws: xr.Dataset
     health: Health = UNCHECKED
     in_kpi: bool = False  # Whether outcomes, which were fitted in revenue, are now in the KPI.
+    usual: Data | None = None
+    """Where `data` holds a plan or a forecast: the media as recorded and then as usual."""
 
     # The model that the draws are of.
 
@@ -105,6 +106,12 @@ class Sample:
         return [name for name in paid if name not in tested]
 
     @property
+    def doubted_channels(self) -> list[str]:
+        """The untested ones whose history is split into an effect and the demand it followed."""
+        chances = self.terms["chance_of_following"].to_series()
+        return chances.index[chances > 0].tolist()
+
+    @property
     def evidence(self) -> pd.Series:
         """By channel: what its ROI rests on."""
         return self.terms["evidence"].to_series()
@@ -143,13 +150,15 @@ class Sample:
         """Any parameter of all channels that the prior's quantity is a multiple of."""
         return self.prior_on(prior.scale, ALL_CHANNELS)
 
-    def unscaled(self, recorded: RecordedPrior) -> tuple[Prior, np.ndarray]:
-        """A quantity's prior and draws with any scale multiplied in: the prior's at its median."""
-        scale = self.scale_of(recorded)
-        if scale is None:
-            return recorded.prior, self.stated(recorded)
-        factor = self.stated(scale)
-        return recorded.prior.scaled(float(np.median(factor))), self.stated(recorded) * factor
+    def causal_strength(self, channel: str) -> np.ndarray:
+        """By chain and draw: the quantity under a channel's prior, less what demand brought."""
+        share = self.draws["causal_share"].sel(channel=channel).to_numpy()
+        return self.stated(self.strength_prior(channel)) * share
+
+    @property
+    def is_overstated(self) -> xr.DataArray:
+        """By doubted channel: whether a draw takes history to overstate its effect."""
+        return self.draws["causal_share"].sel(channel=self.doubted_channels) < 1
 
     @property
     def roi(self) -> xr.DataArray:
@@ -159,7 +168,7 @@ class Sample:
 
     @property
     def bias(self) -> xr.DataArray:
-        """By tested channel: the ROI that history shows but that spend did not cause."""
+        """By channel that has such a term: the ROI that history shows but spend did not cause."""
         priors = [row for row in self.priors if row.node == HistoryBias.name]
         stated = self.draws["stated"].isel(prior=[row.position for row in priors])
         channels = [row.of_channel for row in priors]

@@ -16,6 +16,7 @@ OF_EVERY_FIT = (
 )
 OF_A_REFIT = ("changes.csv", "restated.csv")
 OF_A_PLAN = ("allocation.csv", "optimization.json", "optimization.html")
+OF_A_VALIDATION = ("validation.csv", "validation.html")
 PREDICTION = "prediction.csv"
 NEXT_TESTS = "next_tests.csv"
 
@@ -24,7 +25,7 @@ def of_a_fit(spec: ModelSpec) -> list[str]:
     names = list(OF_EVERY_FIT)
     if spec.experiments:
         names.append("experiments.csv")
-    if spec.experiments or spec.measured_channels:
+    if spec.experiments or spec.measured_channels or any(spec.follows_demand.values()):
         names.append("history_bias.csv")
     return names
 

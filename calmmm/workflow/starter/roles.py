@@ -24,6 +24,8 @@ VOCABULARY = {
     "media": "tv radio search sem ppc social video display print newspaper magazine ooh outdoor "
     "facebook meta instagram google youtube tiktok snapchat pinterest linkedin bing affiliate "
     "podcast audio cinema ctv ads digital programmatic influencer channel",
+    "follows demand": "search sem ppc sea adwords shopping pla pmax affiliate affiliates aff "
+    "retargeting remarketing retarget",
     "organic": "organic newsletter email emails",
     "treatment": "promo promos promotion promotions discount discounts",
     "control": "control price competitor competitors holiday holidays hldy event events weather "

@@ -11,16 +11,16 @@ from calmmm.data.columns import Format
 from calmmm.errors import InputError, located
 from calmmm.workflow.starter.calendar_keys import choose_calendar
 from calmmm.workflow.starter.choosing import Entry, choose_parts, with_own_names
+from calmmm.workflow.starter.roles import suggests
 from calmmm.workflow.starter.structure import Sketch, sketch_file
 
 HEAD = """\
 # A starter config. Each line marked CHECK is a guess: confirm it or correct it.
 # Then run `calmmm check` on this file, and `calmmm fit`.
 data:"""
-TAIL = """\
-# model:
-#   experiments: lift_tests.csv  # one row for each lift test
-sampling: {seed: 1}"""
+EXPERIMENTS = "experiments: lift_tests.csv  # one row for each lift test"
+FOLLOWS = "follows_demand:  # CHECK: their spend rises when people are about to buy anyway"
+TAIL = "sampling: {seed: 1}"
 GUESSES = {"geo": "CHECK", "long": "CHECK", "sum_rows": "CHECK: the rows of a date are added up"}
 
 
@@ -101,7 +101,17 @@ def _remarks(sketches: list[Sketch], used: set[str]) -> Iterator[str]:
 
 def _as_text(entries: list[Entry], remarks: list[str]) -> str:
     lines = [line for entry in entries for line in _lines(*entry)]
-    return "\n".join([HEAD, *lines, *(f"  # {remark}" for remark in remarks), TAIL])
+    lines += [f"  # {remark}" for remark in remarks]
+    channels = next(entry.value for entry in entries if entry.key == "channels")
+    return "\n".join([HEAD, *lines, *_model_block(channels or {}), TAIL])
+
+
+def _model_block(channels: dict[str, Any]) -> list[str]:
+    paid = [name for name, columns in channels.items() if "spend" in columns]
+    followers = [f"    {_inline(name)}: true" for name in paid if suggests(name, "follows demand")]
+    if not followers:
+        return ["# model:", f"#   {EXPERIMENTS}"]
+    return ["model:", f"  {FOLLOWS}", *followers, f"  # {EXPERIMENTS}"]
 
 
 def _lines(key: str, value: Any, comment: str) -> list[str]:
