@@ -31,6 +31,8 @@ from .spec.experiments import Experiment as Experiment
 from .spec.model_spec import ModelSpec as ModelSpec
 from .studies.groups import fit_many as fit_many
 from .studies.study import Study as Study
+from .studies.validation.result import Validation as Validation
+from .studies.validation.trials import validate as validate
 from .support.verdict import Check as Check
 from .support.verdict import Health as Health
 from .workflow.comparison import Comparison as Comparison

@@ -21,6 +21,7 @@ CLASSES = (
     cm.Priors,
     cm.Comparison,
     cm.LeaveOneOut,
+    cm.Validation,
 )
 
 
@@ -95,6 +96,7 @@ def test_the_examples_run(tmp_path, monkeypatch):
     fit = cm.fit(market.data)
     study = cm.fit_many({"default": (market.data, cm.ModelSpec())}, fit)
     names = {"cm": cm, "market": market, "data": market.data, "fit": fit, "study": study}
+    names["validation"] = cm.validate(fit)
     for name in PUBLIC:
         (tmp_path / name).mkdir()
         monkeypatch.chdir(tmp_path / name)

@@ -24,6 +24,26 @@ Scheduler = Annotated[
 Configs = Annotated[list[Path], typer.Argument(help="YAML configs with one `sampling` block.")]
 
 
+@commands.command()
+def validate(folder: FitFolder, out: Out, scheduler: Scheduler = None) -> None:
+    """Try a fit with placebos, planted effects, backtests and rival models, and judge each ROI."""
+    from calmmm.workflow.output.names import OF_A_VALIDATION
+    from calmmm.workflow.output.publishing import claim
+
+    fit = cm.load(folder)
+    table, page = OF_A_VALIDATION
+    with claim(out, "validate", OF_A_VALIDATION, [folder]) as output:
+        from calmmm.reporting.exports import write_csv
+
+        validation = cm.validate(fit, client=scheduler)
+        with output.publishing() as staged:
+            write_csv(validation.summary(), staged / table)
+            validation.write_report(staged / page)
+    logger.info("\n%r\n\nResults are in %s", validation, out)
+    if not fit.health.passed:
+        raise typer.Exit(FAILED_HEALTH)
+
+
 @study.command()
 def priors(
     folder: FitFolder,

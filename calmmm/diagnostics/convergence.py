@@ -7,12 +7,14 @@ import xarray as xr
 
 from calmmm.diagnostics.statistics import bulk_ess, r_hat, tail_ess
 from calmmm.model.evaluation.sample import Sample
-from calmmm.support.verdict import Check, judge
+from calmmm.support.verdict import Check, Health, judge
 
 ROI_R_HAT = 1.01
 PARAMETER_R_HAT = 1.05
 LEAST_ESS = 400
 DIVERGENT_SHARE = 0.01
+# For a short fit that is read only for a median or a sign. Other checks of its chains are dropped.
+ROUGH_LIMITS = {"roi_r_hat": 1.1, "divergences": 0.05}
 MORE_DRAWS = "Raise `draws`, or leave it out so that sampling runs until it converges."
 RAN_OUT = "Sampling stopped at its own limit: set a larger `draws`."
 SIMPLIFY = "Or merge channels that move together, or give them priors or lift tests."
@@ -37,6 +39,15 @@ def check_convergence(sample: Sample, statistics: xr.Dataset, fixed_draws: bool)
 
 def more_draws_would_help(checks: list[Check]) -> bool:
     return any(c.status == "fail" and c.name.endswith(("r_hat", "ess")) for c in checks)
+
+
+def judged_roughly(health: Health) -> Health:
+    def still_counts(check: Check) -> bool:
+        if check.name in ROUGH_LIMITS:
+            return check.value is None or check.value > ROUGH_LIMITS[check.name]
+        return not check.name.endswith(("r_hat", "_ess"))
+
+    return Health(checks=list(filter(still_counts, health.checks)))
 
 
 def _largest(values: xr.DataArray) -> tuple[float, str]:

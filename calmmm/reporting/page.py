@@ -33,6 +33,15 @@ GUIDES = {
     "Plans": "Each plan against the current one.",
     "Curves": "Money moves from where a curve is flat to where it is steep.",
     "Other budgets": "The best outcome at each budget, under the same constraints.",
+    "Verdicts": "A sound ROI is large enough to measure, and held in every trial. An unmeasured "
+    "one is mostly assumed, or too small to tell from none. A doubtful one failed a trial. Only a "
+    "lift test can rule out demand that the table does not record.",
+    "Placebos": "Each channel's spend was moved to other dates and added as a new channel. Its "
+    "interval should hold zero. Above zero, the model mistakes a season or a trend for an effect.",
+    "Stability": "An ROI should stay inside its interval when spend is blurred a little, and under "
+    "any other model that predicts about as well.",
+    "Backtests": "Each fit saw the table only up to a date, and forecast what came next. ROI "
+    "should not jump as periods are added.",
     "Results": "Each fit has its own verdict. Rely on what holds in all the fits that passed.",
 }
 Sections = dict[str, Sequence[Tabular]]

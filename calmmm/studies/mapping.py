@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import xarray as xr
 
 from calmmm.data.dataset import Data
+from calmmm.diagnostics.convergence import judged_roughly
 from calmmm.errors import InputError, logger
 from calmmm.inference.fitting import fit_from
 from calmmm.inference.results import Fit, as_sample
@@ -39,6 +40,7 @@ class Runner(NamedTuple):
     chains: int | None = None
     draws: int | None = None
     device: Device = "auto"
+    is_rough: bool = False  # Whether the fits are short on purpose, and judged so.
 
     def sampling(self, base: Fit | None) -> Sampling:
         usual = {"seed": base.run.seed, "chains": base.run.chains} if base else {}
@@ -53,7 +55,7 @@ def map_fits(
     if not cases:
         raise InputError("There is nothing to fit. Give at least one case.")
     start = base.warm_start if base and base.warm_start else None
-    job = partial(_fit, runner.sampling(base), start, keep)
+    job = partial(_fit, runner.sampling(base), runner.is_rough, start, keep)
     jobs = {name: partial(job, *case) for name, case in cases.items()}
     outcomes = {}
     results = jobs.items() if runner.client is None else on_cluster(jobs, runner.client)
@@ -70,7 +72,13 @@ def map_fits(
 
 
 def _fit(
-    settings: Sampling, start: xr.Dataset | None, keep: Callable | None, data: Data, spec: ModelSpec
+    settings: Sampling,
+    is_rough: bool,
+    start: xr.Dataset | None,
+    keep: Callable | None,
+    data: Data,
+    spec: ModelSpec,
 ) -> Outcome:
     fit = fit_from(data, spec, settings, start)
-    return Outcome(fit.health, as_sample(fit).roi, keep(fit) if keep else None)
+    health = judged_roughly(fit.health) if is_rough else fit.health
+    return Outcome(health, as_sample(fit).roi, keep(fit) if keep else None)

@@ -103,19 +103,22 @@ def cross_validate(
         cm.studies.cross_validate(fit, folds=1, horizon=4).summary()
         ```
     """
-    data = fit.data
-    horizon = data.calendar.year // 4 if horizon is None else horizon
+    horizon = fit.data.calendar.year // 4 if horizon is None else horizon
     if min(folds, horizon) < 1:
         raise InputError("`folds` and `horizon` must each be at least 1.")
-    cases = {}
     with located(f"Use fewer `folds` or a shorter `horizon` than {folds} x {horizon}"):
-        for length in range(len(data.dates) - folds * horizon, len(data.dates), horizon):
-            early = _first_periods(data, length)
-            last_day = data.calendar.start(np.array(length)).item() - datetime.timedelta(1)
-            cases[f"up to {early.dates[-1]:%Y-%m-%d}"] = early, _known_by(fit.spec, early, last_day)
+        return backtest(fit, folds, horizon, Runner(client, seed, chains, draws, device))
+
+
+def backtest(fit: Fit, folds: int, horizon: int, runner: Runner) -> CrossValidation:
+    data = fit.data
+    cases = {}
+    for length in range(len(data.dates) - folds * horizon, len(data.dates), horizon):
+        early = _first_periods(data, length)
+        last_day = data.calendar.start(np.array(length)).item() - datetime.timedelta(1)
+        cases[f"up to {early.dates[-1]:%Y-%m-%d}"] = early, _known_by(fit.spec, early, last_day)
     score = partial(score_forecast, later=data, spec=fit.spec, periods=horizon)
     title = f"Fits up to earlier dates, each predicting {horizon} {data.calendar.period}s"
-    runner = Runner(client, seed, chains, draws, device)
     return CrossValidation.of(title, map_fits(cases, runner, fit, keep=score), fit)
 
 
@@ -152,11 +155,11 @@ def compare_models(
             raise InputError(f"{name!r} has another KPI, dates or geos. Give every model the same.")
     note = "A model that predicts better need not have truer ROI: only a lift test can show that."
     runner = Runner(client, seed, chains, draws, device)
-    outcomes = map_fits(cases, runner, keep=_leave_one_out)
+    outcomes = map_fits(cases, runner, keep=cell_scores)
     return ModelComparison.of("Models by how well they predict each cell", outcomes, None, note)
 
 
-def _leave_one_out(fit: Fit) -> tuple[pd.Series, int]:
+def cell_scores(fit: Fit) -> tuple[pd.Series, int]:
     """Each cell's log density, and in how many cells it is unreliable."""
     from calmmm.analyzer import Analyzer
 

@@ -28,6 +28,21 @@ def intervals(table: pd.DataFrame, look: Look, break_even: bool = False) -> Char
     return look.finish(panels(chart) if "geo" in table else chart, note)
 
 
+def about_zero(table: pd.DataFrame, look: Look) -> Chart:
+    base = _rows(table, look)
+    return look.finish(_guide(base, 0) + _ranges(base, "median"), f"Median and {look.interval}")
+
+
+def verdicts(table: pd.DataFrame, look: Look) -> Chart:
+    """Each ROI with its `verdict`, over a bar up to its `detectable_roi`."""
+    blind = table["detectable_roi"].clip(upper=table["upper"].max())
+    base = _rows(table.drop(columns="detectable_roi").assign(_blind=blind), look)
+    chart = base.mark_bar(size=BAR).encode(along("_blind"), color=alt.value(theme.PALE))
+    chart += _ranges(base, "median") + _in_margin(base, "verdict:N")
+    note = f"Median and {look.interval}. Grey: ROIs too small for this table to detect"
+    return look.finish(chart, note)
+
+
 def waterfall(table: pd.DataFrame, look: Look) -> Chart:
     """Parts of a total, each starting where the last one ended."""
     table = table.sort_values("mean", ascending=False)

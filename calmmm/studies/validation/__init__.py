@@ -1,0 +1,1 @@
+"""Putting a fit to the test on its own table: `validate`."""
