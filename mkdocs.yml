@@ -19,6 +19,7 @@ nav:
       - Priors: priors.md
       - Lift tests: experiments.md
       - Health checks: checks.md
+      - Validation: validation.md
       - Results: results.md
       - Budgets: budgets.md
       - Refits: refits.md

@@ -1,58 +1,92 @@
-"""ROI and weekly contributions on the tables that PyMC Labs simulated, against their truth."""
+"""calmmm and its peers on tables that others made, scored in one way.
 
-import warnings
+Name some tables to run only those. The retailer's truth is unknown, so it shows its largest ROI.
+"""
 
+import subprocess
+import sys
+
+import arviz_stats
 import numpy as np
 import pandas as pd
-from accuracy import score
-from tools import SHARED
-from traps import SPECS
+import yaml
+from accuracy import SHORT, score
+from markets import write_config
+from tools import SHARED, run
 
-import calmmm as cm
-
-warnings.simplefilter("ignore", cm.HealthWarning)
-FOLDER = SHARED / "data" / "pymc_labs"
+DATA = SHARED / "data"
 
 
-def read(name):
-    """The table, and each channel's true contribution by date and geo."""
-    table = pd.read_csv(FOLDER / f"{name}.csv")
-    data = cm.read_data(
-        table,
-        date="date",
-        geo="geo",
-        kpi="y",
-        kpi_type="revenue",
-        channels={column: column for column in table.filter(regex="^x")},
-        controls=list(table.filter(regex="^c")),
-    )
-    truth = pd.read_csv(FOLDER / f"{name}_truth.csv", index_col=["date", "geo"], parse_dates=[0])
-    truth = truth.rename(columns=lambda column: column.removeprefix("contribution_"))
-    return data, truth
-
-
-def contribution_error(analyzer, truth):
-    """The RMSE over weeks as a share of the true mean, averaged over draws, geos and channels."""
-    # A national result has no geo dimension.
-    true_weekly = truth.to_xarray().to_dataarray("name").squeeze()
-    # `incremental_outcome` would date an effect by its spend, and not by when it came.
-    weekly = analyzer.contribution(by=["period", "geo"]).draws.sel(name=truth.columns)
-    rmse = np.sqrt(np.square(weekly - true_weekly).mean("date"))
-    return (rmse / true_weekly.mean("date")).mean().item()
-
-
-def scores(data, truth, spec):
-    fit = cm.fit(data, spec)
-    analyzer = cm.Analyzer(fit)
-    roi = analyzer.roi().draws
-    true_roi = truth[list(data.channels)].sum().to_numpy() / roi["spend"].to_numpy()
-    return score(roi.to_numpy(), true_roi) | {
-        "contribution_error": contribution_error(analyzer, truth),
-        "alarms": ", ".join(check.name for check in fit.health.having("warn", "fail")),
+def pymc_labs(name):
+    """The table, its columns, the true ROI, and true contributions by date, geo and channel."""
+    table = pd.read_csv(DATA / "pymc_labs" / f"{name}.csv")
+    channels = list(table.filter(regex="^x"))
+    columns = {
+        "date": "date",
+        "kpi": "y",
+        "kpi_type": "revenue",
+        "channels": {name: name for name in channels},
+        "controls": list(table.filter(regex="^c")),
     }
+    if table["geo"].nunique() > 1:
+        # Meridian needs a population, so every tool gets each geo's mean sales as one.
+        table["population"] = table.groupby("geo")["y"].transform("mean")
+        columns |= {"geo": "geo", "population": "population"}
+    else:
+        del table["geo"]
+    truth = pd.read_csv(DATA / "pymc_labs" / f"{name}_truth.csv", index_col=["date", "geo"])
+    truth = truth.rename(columns=lambda column: column.removeprefix("contribution_"))[channels]
+    weekly = truth.sort_index().to_xarray().to_dataarray("channel").transpose(..., "channel")
+    return table, columns, (truth.sum() / table[channels].sum()).to_numpy(), weekly.to_numpy()
 
 
-for name in ("small", "growing", "medium"):
-    data, truth = read(name)
-    rows = {model: scores(data, truth, spec) for model, spec in SPECS.items()}
-    print(name, pd.DataFrame(rows.values(), list(rows)).round(3).to_string(), sep="\n", flush=True)
+def amss(_):
+    channels = {"tv": "tv.spend", "search": "search.spend"}
+    columns = {"date": "date", "kpi": "revenue", "kpi_type": "revenue", "channels": channels}
+    return pd.read_csv(DATA / "amss" / "weekly.csv"), columns, np.array([3.49, 1.57]), None
+
+
+def retailer(_):
+    """With the columns that `calmmm init` chooses."""
+    path = DATA / "mmm_stan" / "data.csv"
+    starter = subprocess.check_output([sys.executable, "-m", "calmmm", "init", path])
+    config = yaml.safe_load(starter)
+    del config["data"]["path"]
+    return pd.read_csv(path), config["data"], None, None
+
+
+def contribution_error(weekly, truth):
+    """The RMSE over weeks as a share of the true mean, averaged over draws, geos and channels."""
+    return np.mean(np.sqrt(np.square(weekly - truth).mean(axis=2)) / truth.mean(axis=0))
+
+
+def scores(result, true_roi, true_weekly):
+    roi = result["roi"]
+    row = {"r_hat": arviz_stats.rhat(roi, chain_axis=0, draw_axis=1).max()}
+    row["largest_roi"] = np.median(roi, axis=(0, 1)).max()
+    if true_roi is not None:
+        row |= score(roi, true_roi)
+    if true_weekly is not None:
+        row["contribution_error"] = contribution_error(result["weekly"], true_weekly)
+    return row
+
+
+TABLES = {"amss": amss, "small": pymc_labs, "growing": pymc_labs, "medium": pymc_labs}
+TABLES["retailer"] = retailer
+
+
+def main():
+    for name in sys.argv[1:] or TABLES:
+        table, columns, true_roi, true_weekly = TABLES[name](name)
+        config = write_config(name, table, columns)
+        # Automatic knots are Meridian's best, but by geo they run out of memory.
+        knots = [] if "geo" in columns else ["--automatic-knots"]
+        tools = {"calmmm": [], "pymc_marketing": [*SHORT, "--season"], "meridian": [*SHORT, *knots]}
+        weekly = [] if true_weekly is None else ["--weekly"]
+        results = {tool: run(tool, config, *flags, *weekly) for tool, flags in tools.items()}
+        rows = {t: scores(each, true_roi, true_weekly) for t, each in results.items() if each}
+        print(name, pd.DataFrame(rows).T.round(3).to_string(), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

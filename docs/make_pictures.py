@@ -87,6 +87,15 @@ def draw_demo() -> None:
     save_png(screenshot(Path("demo/report.html")), "report")
 
 
+def draw_validation() -> None:
+    """Draw the result of the example in the page on validation."""
+    names: dict[str, Any] = {}
+    example = EXAMPLE.search((DOCS / "validation.md").read_text(encoding="utf-8"))
+    assert example is not None
+    run_python(example[3], names)
+    save(validation=names["validation"].chart())
+
+
 def save(**charts: Any) -> None:
     for name, chart in charts.items():
         # Panels go two to a row, so that their text can be read at the width of a page.
@@ -117,6 +126,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         draw_tutorial(rewrite_tutorial())
         draw_demo()
+        draw_validation()
 
 
 if __name__ == "__main__":

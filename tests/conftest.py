@@ -22,6 +22,7 @@ SHARING = {
         "review",
         "roi_prior",
         "demand",
+        "swaps",
         "budgets",
         "evidence",
         "report",

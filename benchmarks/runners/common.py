@@ -15,6 +15,8 @@ parser.add_argument("--chains", type=int, default=4)
 parser.add_argument("--draws", type=int, default=1000)
 parser.add_argument("--automatic-knots", action="store_true", help="Meridian only")
 parser.add_argument("--optimize", action="store_true", help="time the optimiser, not the fit")
+parser.add_argument("--season", action="store_true", help="PyMC-Marketing only")
+parser.add_argument("--weekly", action="store_true", help="save weekly contributions too")
 OPTIONS = parser.parse_args()
 CONFIG, RESULT, CHAINS, DRAWS = OPTIONS.config, OPTIONS.result, OPTIONS.chains, OPTIONS.draws
 PEER_WARMUP, SEED = 700, 1
@@ -34,6 +36,10 @@ def peak_gigabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
-def record(roi, seconds, gigabytes):
-    """Save ROI draws (chain, draw, channel), so that one ESS estimator scores every tool."""
-    np.savez(RESULT, roi=np.asarray(roi), seconds=seconds, gigabytes=gigabytes)
+def record(roi, seconds, gigabytes, weekly=None):
+    """Save ROI draws (chain, draw, channel), so that one ESS estimator scores every tool.
+
+    `weekly` gives contributions by chain, draw, date, geo and channel, with geos in sorted order.
+    """
+    more = {"weekly": np.asarray(weekly())} if OPTIONS.weekly else {}
+    np.savez(RESULT, roi=np.asarray(roi), seconds=seconds, gigabytes=gigabytes, **more)

@@ -9,4 +9,13 @@ from calmmm.workflow.config import read_config
 config = read_config(CONFIG)
 fit = cm.fit(config.data, config.spec, seed=SEED, chains=CHAINS, draws=DRAWS)
 seconds = cm.Analyzer(fit).optimize().seconds if OPTIONS.optimize else fit.run.fit_seconds
-record(as_sample(fit).roi, seconds, peak_gigabytes())
+
+
+def weekly():
+    # `incremental_outcome` would date an effect by its spend, and not by when it came.
+    draws = cm.Analyzer(fit).contribution(by=["period", "geo"]).draws.sel(name=fit.data.channels)
+    draws = draws if "geo" in draws.dims else draws.expand_dims("geo")
+    return draws.transpose("chain", "draw", "date", "geo", "name")
+
+
+record(as_sample(fit).roi, seconds, peak_gigabytes(), weekly)

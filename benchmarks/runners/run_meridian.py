@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 from common import CHAINS, DRAWS, OPTIONS, PEER_WARMUP, SEED, peak_gigabytes, read_case, record
 from meridian.analysis.analyzer import Analyzer
 from meridian.analysis.optimizer import BudgetOptimizer
@@ -48,4 +49,9 @@ else:
     )
     seconds, gigabytes = time.perf_counter() - started, peak_gigabytes()
     analyzer = Analyzer(model_context=model.model_context, inference_data=model.inference_data)
-    record(analyzer.roi(), seconds, gigabytes)
+
+    def weekly():
+        by_cell = analyzer.incremental_outcome(aggregate_geos=False, aggregate_times=False)
+        return np.asarray(by_cell)[:, :, data.geo.to_numpy().argsort()].swapaxes(2, 3)
+
+    record(analyzer.roi(), seconds, gigabytes, weekly)

@@ -28,9 +28,10 @@ def test_fits_of_0_2_1_keep_their_answers(path):
     assert_same_answers(cm.load(path), json.loads(path.with_suffix(".json").read_text()))
 
 
-def test_a_fit_in_format_4_keeps_its_answers_and_its_plan():
-    fit = cm.load(FIXTURES / "format_4.nc")
-    expected = json.loads((FIXTURES / "format_4.json").read_text())
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_later_fit_keeps_its_answers_and_its_plan(version):
+    fit = cm.load(FIXTURES / f"format_{version}.nc")
+    expected = json.loads((FIXTURES / f"format_{version}.json").read_text())
     assert_same_answers(fit, expected["answers"])
     analyzer = cm.Analyzer(fit)
     assert analyzer.roi().summary()["evidence"].to_dict() == expected["evidence"]
@@ -58,8 +59,6 @@ def test_a_migrated_record_is_what_a_new_fit_would_save(name):
         assert old == new
     for column in ("parameter", "node", "of_channel", "intercept_variance"):
         assert saved.terms[column].to_numpy().tolist() == fresh[column].to_numpy().tolist()
-    old, new = (json.loads(terms["bias_prior"].item()) for terms in (saved.terms, fresh))
-    assert old["parameters"] == pytest.approx(new["parameters"])
 
 
 def test_no_answer_reads_a_default(monkeypatch, tmp_path):

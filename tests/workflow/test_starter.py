@@ -32,6 +32,17 @@ def test_every_guess_is_marked(tmp_path):
         assert line in text
 
 
+def test_channels_that_usually_follow_demand_are_proposed(tmp_path):
+    names = ["sem_spend", "Google Shopping spend", "affiliates cost", "research spend"]
+    table = TABLE.rename(columns=dict(zip(CHANNELS, names, strict=True)))
+    table.assign(organic_search=np.arange(60)).to_csv(tmp_path / "t.csv", index=False)
+    data, text = start(tmp_path / "t.csv", tmp_path)
+    assert "follows_demand:  # CHECK" in text
+    spec = read_config(tmp_path / "config.yaml").spec
+    assert spec.follows_demand == dict.fromkeys(["sem", "Google_Shopping", "affiliates"], True)
+    assert "organic_search" in data.channels
+
+
 def test_a_messy_long_export(tmp_path):
     long = TABLE.melt(["date", "geo", "revenue"], CHANNELS, "Channel", "Cost (€)")
     long["Channel"] = long["Channel"].replace("video", "Acme")

@@ -68,11 +68,11 @@ def _history_biases(choices: Choices, tests: list[LiftTest]) -> list[Regressor]:
         tested.update(spec.measured_channels)
 
     def is_biased(channel: str) -> bool:
-        declared = spec.setting("follows_demand", channel)
-        if channel in tested:
-            return declared is not False
+        if channel in tested:  # It takes its own name, and not `*`, to unshield a test.
+            return spec.follows_demand.get(channel, True)
         # The default prior has its own way to doubt history.
-        return bool(declared and (spec.preset or spec.strength_prior(channel)))
+        has_other_prior = spec.preset or spec.strength_prior(channel)
+        return bool(has_other_prior and spec.setting("follows_demand", channel))
 
     usual_spend = data["spend"] - sum(test.departure_from_usual_spend() for test in tests)
     usual_roi = usual_roi_prior(data).mean()

@@ -19,7 +19,8 @@ class Validation(Tabular):
     """A verdict on each paid channel's ROI, and the trials behind it.
 
     Attributes:
-        health: The fit's own verdict, and any warning from the backtests or a trial that failed.
+        health: It fails if the fit did. It warns of a channel that is not sound, of poor backtests,
+            and of a trial that failed.
         placebos: By channel, the ROI of its placebo, which in truth has none.
         variants: ROI with noise in spend, and under each rival model that fits about as well.
         backtests: Forecasts from earlier dates, or None if the table is too short for them.
@@ -89,7 +90,8 @@ class Validation(Tabular):
         Page("Which ROIs can be trusted", subtitle, self.health, found, sections).write(path)
 
     def __repr__(self) -> str:
-        return "\n".join([*self._heading, *self._sentences, *self.notes])
+        warnings = [check.advice for check in self.health.having("warn")]
+        return "\n".join([*self._heading, *self._sentences, *self.notes, *warnings])
 
     @property
     def _sentences(self) -> list[str]:

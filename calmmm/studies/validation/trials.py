@@ -10,6 +10,7 @@ from calmmm.analysis import returns
 from calmmm.analysis.charts import rows
 from calmmm.analysis.estimates import Estimate
 from calmmm.analysis.selection import Selection
+from calmmm.data.dataset import Data
 from calmmm.errors import InputError, listed
 from calmmm.inference.results import Fit, as_sample
 from calmmm.inference.settings import Device
@@ -21,7 +22,7 @@ from calmmm.studies.validation.placebos import run_placebos
 from calmmm.studies.validation.planting import find_detectable
 from calmmm.studies.validation.result import Validation
 from calmmm.studies.validation.variants import fitting_as_well, run_noisy, run_rivals
-from calmmm.studies.validation.verdicts import find_moves, judge_channels
+from calmmm.studies.validation.verdicts import SOUND, find_moves, judge_channels
 from calmmm.support.validation import checked_keywords
 from calmmm.support.verdict import Check, Health, judge
 
@@ -80,7 +81,12 @@ def validate(
     findings["reason"] = findings.pop("reason")
 
     tried = noisy | rivals.outcomes | (backtests.outcomes if backtests else {})
-    checks = [*fit.health.having("fail"), _check_trials(tried), *_check_backtests(backtests)]
+    checks = [
+        *fit.health.having("fail"),
+        _check_verdicts(verdicts["verdict"]),
+        _check_trials(tried),
+        *_check_backtests(backtests),
+    ]
     placebo_title = "The ROI of each channel's placebo, which in truth has none"
     columns = ("median", "lower", "upper")
     return Validation(
@@ -98,10 +104,14 @@ def validate(
     )
 
 
+def _horizon(data: Data) -> int:
+    """A quarter, unless the table is short."""
+    return max(min(data.calendar.year // 4, int(LONGEST_FOLD * len(data.dates))), 1)
+
+
 def _backtest(fit: Fit, runner: Runner) -> tuple[CrossValidation | None, str]:
     """With a sentence on how it went."""
-    calendar = fit.data.calendar
-    horizon = max(min(calendar.year // 4, int(LONGEST_FOLD * len(fit.data.dates))), 1)
+    horizon = _horizon(fit.data)
     try:
         backtests = backtest(fit, FOLDS, horizon, runner)
     except InputError as error:
@@ -110,7 +120,7 @@ def _backtest(fit: Fit, runner: Runner) -> tuple[CrossValidation | None, str]:
     if scores.isna().any():
         return backtests, "No backtest could be scored."
     return backtests, (
-        f"Forecasts of {horizon} {calendar.period}s from earlier dates were off by "
+        f"Forecasts of {horizon} {fit.data.calendar.period}s from earlier dates were off by "
         f"{scores['wmape']:.1%}, and their intervals covered {scores['coverage']:.0%}."
     )
 
@@ -138,13 +148,20 @@ def _refresh(fit: Fit, backtests: CrossValidation | None) -> pd.DataFrame:
     if backtests is None:
         return _moves(sample.roi, {})
     name, outcome = list(backtests.outcomes.items())[-1]
-    then = returns.roi(sample, Selection(fit.data, end=name.removeprefix("up to "))).draws
+    last_date = fit.data.dates[-1 - _horizon(fit.data)]
+    then = returns.roi(sample, Selection(fit.data, end=last_date)).draws
     return _moves(then, {f"the table {name}": outcome})
 
 
 def _largest(changes: pd.Series) -> pd.Series:
     """By channel: the change that is furthest from zero."""
     return changes.sort_values(key=abs, ascending=False).groupby("channel").first()
+
+
+def _check_verdicts(verdicts: pd.Series) -> Check:
+    unsound = verdicts.index[verdicts != SOUND]
+    advice = f"Do not move money on the ROI of {listed(unsound)} without a lift test."
+    return judge("unsound_channels", len(unsound), unsound.empty, advice)
 
 
 def _check_trials(outcomes: dict[str, Outcome]) -> Check:

@@ -1,0 +1,72 @@
+"""Channels that move together trade places, and the posterior stays as it is."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import calmmm as cm
+from calmmm.inference.swaps import find_swaps
+from calmmm.model.coordinates import log_density
+from calmmm.model.design.arrays import count_coordinates
+from calmmm.model.design.building import build_design
+from calmmm.support.runtime import as_tensors, tf
+
+pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
+
+
+def twins(**keywords):
+    """TV and social, with social spending 1.5 times as much."""
+    market = cm.simulate(channels=3, **keywords)
+    spend = market.spend.copy()
+    spend[..., 2] = 1.5 * spend[..., 1]
+    return replace(market, spend=spend).data
+
+
+def test_only_channels_that_move_together_and_have_one_form_are_swapped():
+    assert not find_swaps(build_design(cm.simulate().data, cm.ModelSpec()))
+    assert not find_swaps(build_design(twins(), cm.ModelSpec(carryover={"tv": "delayed"})))
+    assert len(find_swaps(build_design(twins(), cm.ModelSpec()))) == 1
+
+
+@pytest.mark.parametrize("geos", [1, 3])
+def test_a_swap_is_its_own_inverse_and_keeps_the_likelihood(geos):
+    design = build_design(twins(geos=geos, periods=30), cm.ModelSpec(outcome="additive"))
+    (swap,) = find_swaps(design)
+    positions = np.random.default_rng(0).normal(size=(20, count_coordinates(design.arrays)))
+    swapped, there = swap(positions)
+    returned, back = swap(swapped)
+    np.testing.assert_allclose(returned, positions, atol=1e-9)
+    np.testing.assert_allclose(there, -back, atol=1e-9)
+
+    def log_likelihood(rows):
+        density = log_density(design.structure, as_tensors(design.arrays), tf.constant(rows))
+        return density + np.square(rows[:, swap.strengths]).sum(axis=1) / 2
+
+    np.testing.assert_allclose(log_likelihood(swapped), log_likelihood(positions), rtol=0.02)
+
+
+def test_the_jacobian_keeps_a_known_distribution():
+    design = build_design(twins(), cm.ModelSpec())
+    (swap,) = find_swaps(design)
+    random = np.random.default_rng(0)
+    positions = random.normal(size=(50_000, count_coordinates(design.arrays)))
+    swapped, log_jacobian = swap(positions)
+    log_odds = np.sum(positions**2 - swapped**2, axis=1) / 2 + log_jacobian
+    accepted = random.logistic(size=len(positions)) < log_odds
+    assert accepted.mean() > 0.2
+    for place in swap.strengths:
+        after = np.where(accepted, swapped[:, place], positions[:, place])
+        assert stats.kstest(after, "norm").pvalue > 1e-3
+
+
+def test_twins_converge_to_one_wide_answer():
+    """Their spend is the same, so by symmetry their posteriors are."""
+    market = cm.simulate(seed=3003, noise=0.01)
+    spend = market.spend.copy()
+    spend[..., 3] = spend[..., 1]
+    fit = cm.fit(replace(market, spend=spend).data)
+    assert not [c for c in fit.health.having("fail") if c.name.endswith(("r_hat", "ess"))]
+    tv, video = (cm.Analyzer(fit).roi().summary().loc[name] for name in ("tv", "video"))
+    assert abs(tv["mean"] - video["mean"]) < 4 * 2 * tv["sd"] / np.sqrt(tv["ess"])
