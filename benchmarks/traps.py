@@ -36,15 +36,19 @@ NO_EFFECT = 0.05
 def score(market, spec, trapped):
     fit = cm.fit(market.data, spec, chains=2, draws=500)
     analyzer = cm.Analyzer(fit)
-    roi = analyzer.roi().summary().assign(truth=market.true_roi).iloc[trapped]
+    roi = analyzer.roi().summary().assign(truth=market.true_roi)
     truth = roi["truth"].clip(lower=NO_EFFECT)
+    errors = np.abs(np.log(roi["median"] / truth))
+    is_covered = (roi["lower"] <= truth) & (roi["truth"] <= roi["upper"])
     plan = analyzer.optimize(force=True)
     planned = market.spend * plan.spend / market.spend.sum(axis=(0, 1))
     gain = (market.effect(planned) - market.effect(market.spend)).sum() / market.spend.sum()
     is_sure = plan.probability_of_gain >= 0.9
     return {
-        "log_error": np.abs(np.log(roi["median"] / truth)).mean(),
-        "coverage": ((roi["lower"] <= truth) & (roi["truth"] <= roi["upper"])).mean(),
+        "log_error": errors.iloc[trapped].mean(),
+        # What a trap for the last channel costs is seen against that channel's own error.
+        "last_channel": errors.iloc[-1],
+        "coverage": is_covered.iloc[trapped].mean(),
         "true_gain": gain,
         "sure_plans": is_sure,
         "sure_and_gained": is_sure and gain > 0,
@@ -59,7 +63,7 @@ def main():
             name: pd.DataFrame([score(market, spec, trapped) for market in markets]).mean()
             for name, spec in SPECS.items()
         }
-        print(trap, pd.DataFrame(means).T.round(3).to_string(), sep="\n", flush=True)
+        print(trap, pd.DataFrame(means).T.round(4).to_string(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -21,14 +21,15 @@ from calmmm.support.tensors import Array
 # The ROI that history shows where it is overstated: its median, and the sd of its logarithm.
 OVERSTATED = 3, 0.9
 
-# The chance of that before the size of the ROI is known, if `follows_demand` says so or is silent.
+# The chance of that before the size of the ROI is known, if `follows_demand` says so.
 DECLARED_CHANCE = 0.8
-USUAL_CHANCE = 0.15
 # Demand lifts sales at once, while advertising lingers. So the chance runs between these two as the
 # share of the effect that comes at once, raised to a power, goes from 0 to 1.
 LEAST_CHANCE = 0.01
-GREATEST_CHANCE = 0.8
+GREATEST_CHANCE = 0.9
 PROMPTNESS_POWER = 5
+MEAN_CHANCE = 0.06  # Of that rule, under the default prior on carryover.
+BLIND_CHANCE = 0.15  # Where the model cannot show whether an effect lingers.
 # Spend tracks demand only roughly, so demand that biases it also leaves noise. Swings in sales that
 # are this many times the noise are therefore seldom all bias.
 SWING_OVER_NOISE = 3

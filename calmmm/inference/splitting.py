@@ -9,12 +9,10 @@ import numpy as np
 import xarray as xr
 
 from calmmm.components import demand
-from calmmm.model.design.following import dark_cells
+from calmmm.model.design.following import dark_cells, shows_delay
 from calmmm.model.evaluation.rescaling import Rescaling
 from calmmm.model.evaluation.responses import lag_weights
 from calmmm.model.evaluation.sample import SAMPLE, Sample
-
-WEEK_DAYS = 7
 
 
 def with_causal_effects(sample: Sample, seed: int) -> Sample:
@@ -38,9 +36,7 @@ def _causal_shares(sample: Sample, random: np.random.Generator) -> xr.DataArray:
     for name in sample.doubted_channels:
         chance = sample.terms["chance_of_following"].sel(channel=name).to_numpy()
         is_declared = sample.spec.setting("follows_demand", name)
-        # Longer periods, or a curve with no carryover, cannot show whether an effect lingers.
-        can_linger = sample.curves[data.channels.index(name)].can_linger
-        if can_linger and data.calendar.days <= WEEK_DAYS and not is_declared:
+        if shows_delay(data, sample.curves[data.channels.index(name)]) and not is_declared:
             chance = demand.chance_from_promptness(at_once.sel(channel=name).to_numpy())
         shown = sample.stated(sample.strength_prior(name))
         firm = firmness.sel(channel=name).to_numpy()

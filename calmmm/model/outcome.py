@@ -45,10 +45,6 @@ class Curve:
         return (*names, "drift") if self.drifts else names
 
     @property
-    def can_linger(self) -> bool:
-        return self.lags > 1 and not self.carryover.does_nothing
-
-    @property
     def carryover_alone(self) -> "Curve":
         return Curve(self.carryover, self.lags, NoSaturation())
 

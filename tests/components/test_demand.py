@@ -12,7 +12,6 @@ import calmmm as cm
 from calmmm.components import demand
 from calmmm.components.roi_prior import RELATIVE
 from calmmm.inference.results import as_sample
-from calmmm.model.design.following import chance_of_following
 from calmmm.model.evaluation.batches import gather
 from calmmm.model.evaluation.predictor import Predictor
 
@@ -47,6 +46,13 @@ def test_the_split_is_bayes_rule_for_the_story_that_the_manual_tells():
         assert (share < 1)[near].mean() == pytest.approx(is_overstated[near].mean(), abs=4 * error)
     near = (shown > 2.9) & (shown < 3.1) & (share < 1)
     assert stats.ks_2samp((share * shown)[near], causal[causal < 3]).pvalue > 1e-3
+
+
+def test_the_samplers_chance_is_the_mean_of_the_chances_that_follow():
+    random = np.random.default_rng(0)
+    at_once = (1 - random.uniform(size=100_000)) * (1 - random.beta(1, 2.5, 100_000))
+    chances = demand.chance_from_promptness(at_once)
+    assert chances.mean() == pytest.approx(demand.MEAN_CHANCE, abs=0.002)
 
 
 @given(st.floats(1e-6, 1e4), st.floats(0, 0.99), st.floats(0, 1e3))
@@ -136,7 +142,7 @@ def test_a_control_for_demand_narrows_the_interval(doubting):
 def test_only_flights_are_above_suspicion(period, is_on, is_doubted):
     data = cm.simulate(period=period, channels=1, geos=2).data
     data = data.with_values(spend=data["spend"] * is_on(np.arange(156))[:, None, None])
-    assert bool(chance_of_following(data, cm.ModelSpec(), "search")) == is_doubted
+    assert bool(cm.list_priors(data).terms["chance_of_following"]) == is_doubted
 
 
 @pytest.mark.parametrize(

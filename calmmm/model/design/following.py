@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from calmmm.components.demand import DECLARED_CHANCE, USUAL_CHANCE
+from calmmm.components.demand import BLIND_CHANCE, DECLARED_CHANCE, MEAN_CHANCE
 from calmmm.data.dataset import Data
+from calmmm.model.outcome import Curve
 from calmmm.spec.model_spec import ModelSpec
 
 # A channel runs in flights if this share of its periods is dark: under that part of its mean spend.
@@ -12,7 +13,7 @@ FLIGHTED = 1 / 3
 DARK = 0.1
 
 
-def chance_of_following(data: Data, spec: ModelSpec, channel: str) -> float:
+def chance_of_following(data: Data, spec: ModelSpec, channel: str, curve: Curve) -> float:
     """Flights are booked ahead, so they can hardly follow demand."""
     declared = spec.setting("follows_demand", channel)
     if declared is not None:
@@ -23,7 +24,14 @@ def chance_of_following(data: Data, spec: ModelSpec, channel: str) -> float:
     is_running = np.maximum.accumulate(spend > 0) & np.maximum.accumulate(spend[::-1] > 0)[::-1]
     is_dark = dark_cells(data)[:, place]
     dark_share = np.average(is_dark, weights=is_running * spend.sum(axis=0))
-    return 0 if dark_share >= FLIGHTED else USUAL_CHANCE
+    if dark_share >= FLIGHTED:
+        return 0
+    return MEAN_CHANCE if shows_delay(data, curve) else BLIND_CHANCE
+
+
+def shows_delay(data: Data, curve: Curve) -> bool:
+    """Whether a fit can tell an effect that comes within the week from one that lingers."""
+    return data.calendar.days <= 7 and curve.lags > 1 and not curve.carryover.does_nothing
 
 
 def dark_cells(data: Data) -> np.ndarray:

@@ -15,6 +15,7 @@ from calmmm.components.parameters import DEFAULT, Assumption, Parameter, default
 from calmmm.data.dataset import Data
 from calmmm.errors import InputError, located
 from calmmm.model import terms
+from calmmm.model.design.channels import find_curve
 from calmmm.model.design.choices import Choices
 from calmmm.model.design.contrasts import MARGINAL_STEP, Contrast, rescaling
 from calmmm.model.design.following import chance_of_following
@@ -65,7 +66,7 @@ def find_strength(choices: Choices, channel: int, tests: list[LiftTest]) -> Stre
     if not tests and spec.preset:
         return _on_quantity(choices, channel, "roi", usual_roi_prior(data))
     if not tests:
-        chance = chance_of_following(data, spec, name)
+        chance = chance_of_following(data, spec, name, find_curve(choices, name))
         assumption = Assumption(terms.STRENGTH, name, demand.shown_roi(chance), terms.ROI)
         per_outcome = 1 / data["spend"][:, channel].sum()
         return Strength(assumption, per_outcome=per_outcome, chance_of_following=chance)
