@@ -146,6 +146,8 @@ class _Loader(yaml.BaseLoader):
             return len(parts) + sum(map(written_out, parts))
 
         _require_small(written_out(node))
+        if isinstance(node, yaml.MappingNode):
+            _join_model_blocks(node)
         return super().construct_document(node)
 
     def construct_scalar(self, node: Any) -> Any:
@@ -168,6 +170,19 @@ class _Loader(yaml.BaseLoader):
                 raise InputError(f"Line {node.start_mark.line + 1}: `<<` takes a mapping's alias.")
             mapping = other | mapping
         return mapping
+
+
+def _join_model_blocks(config: yaml.MappingNode) -> None:
+    """So that a script can append to a starter config, whether or not that has a `model` yet."""
+    blocks = [
+        (key, block)
+        for key, block in config.value
+        if key.value == "model" and isinstance(block, yaml.MappingNode)
+    ]
+    for later in blocks[1:]:
+        _, first = blocks[0]
+        first.value = [*first.value, *later[1].value]
+        config.value.remove(later)
 
 
 def _require_small(characters: int) -> None:

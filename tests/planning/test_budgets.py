@@ -269,7 +269,8 @@ def test_a_more_precise_test_is_worth_more(market_fit):
     candidates = [{"channel": "tv", "periods": 8, "se": se} for se in (0.05, 0.5, 1000)] + [
         {"channel": "search", "periods": 4, "multiplier": 2}
     ]
-    ranking = analyzer.next_tests(candidates).summary().set_index("se")
+    # Within the usual bounds, TV is cut to its limit whatever a test finds.
+    ranking = analyzer.next_tests(candidates, bounds=0.9).summary().set_index("se")
     gains = ranking["mean"]
     assert gains[0.05] > gains[0.5] > gains[1000] == pytest.approx(0, abs=1)
     before, after = (ranking[f"roi_width_{when}"] for when in ("before", "after"))

@@ -200,6 +200,16 @@ def test_a_specs_mappings_cannot_be_changed():
     assert pickle.loads(pickle.dumps(spec)) == spec == cm.ModelSpec(roi_priors={"tv": PRIOR})
 
 
+def test_a_second_model_block_adds_to_the_first_but_cannot_overrule_it(tmp_path):
+    text = "data: {}\nmodel:\n  follows_demand: {tv: true}\nsampling: {}\nmodel: {knots: 4}\n"
+    (path := tmp_path / "config.yaml").write_text(text)
+    spec = cm.ModelSpec(follows_demand={"tv": True}, knots=4)
+    assert parse_config(path).read_spec(tmp_path) == spec
+    path.write_text(text + "model: {knots: 5}\n")
+    with pytest.raises(cm.InputError, match="Line 6 repeats 'knots'"):
+        parse_config(path)
+
+
 def test_yaml_as_people_write_it(tmp_path):
     (path := tmp_path / "config.yaml").write_text(
         "data: {}\ntracking: false\nsampling: {draws: 1e3}\nmodel:\n  roi_priors:\n"
