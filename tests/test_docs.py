@@ -54,8 +54,8 @@ def test_the_tutorial_runs_and_finds_what_it_says(tmp_path, monkeypatch):
     truth = names["market"].true_roi["search"]
     untested = cm.Analyzer(names["first_fit"]).roi().summary().loc["search"]
     tested = names["roi"].loc["search"]
-    assert tested["lower"] < truth < untested["lower"]
-    assert truth < tested["upper"]
+    assert untested["lower"] < tested["lower"] < truth < tested["upper"] < untested["upper"]
+    assert truth < tested["median"] < untested["median"]
     warned = {check.name for check in names["fit"].health.having("warn", "fail")}
     assert warned == {"history_bias[search]", "roi_is_prior"}
     assert names["plan"].probability_of_gain > 0.95

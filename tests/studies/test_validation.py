@@ -54,6 +54,16 @@ def test_a_placebo_finds_a_season_that_passes_for_an_effect():
     assert "A placebo" in found.loc["seasonal", "reason"]
 
 
+def test_a_fair_chance_of_following_demand_is_never_sound():
+    data = cm.simulate(periods=30, channels=2).data
+    spec = cm.ModelSpec(follows_demand={"search": True, "tv": False})
+    sample = as_sample(cm.sample_prior(data, spec, draws=100))
+    nothing = sample.roi - sample.roi.median(["chain", "draw"])
+    detectable = pd.Series(0.01, data.channels)
+    found = verdicts.judge_channels(sample, nothing, detectable, trials._moves(nothing, {}))
+    assert found["verdict"].to_dict() == {"search": "doubtful", "tv": "unmeasured"}
+
+
 @pytest.mark.parametrize("channel", ["tv", "video", "search"])
 def test_a_placebo_adds_one_channel_and_changes_nothing_else(mixed, channel):
     data = placebos.with_placebo(mixed, channel)

@@ -8,7 +8,6 @@ import xarray as xr
 
 from calmmm.analysis.charts.theme import abbreviate
 from calmmm.analysis.estimates import LEVEL, describe
-from calmmm.diagnostics.demand import likely_overstated
 from calmmm.model.evaluation.sample import SAMPLE, Sample
 from calmmm.model.terms import FROM_PRIOR, FROM_TEST
 
@@ -18,6 +17,7 @@ DOUBTFUL = "doubtful"
 # A placebo has found an effect if this share of its draws is above zero. It is strict, because a
 # table has a placebo for each of its channels.
 PLACEBO_CHANCE = 0.99
+FOLLOWING_CHANCE = 0.2  # Of demand, from which a channel is doubtful.
 # An ROI has moved if it leaves the fit's interval, and by more than this share of the fit's median.
 LEAST_MOVE = 0.15
 
@@ -66,8 +66,12 @@ def _doubts(
             f"{abbreviate(placebo.median().item())}, so the model credits such spend with sales "
             "that it did not cause."
         )
-    if channel in likely_overstated(sample):
-        yield "Its spend probably follows demand, so history gives only a ceiling."
+    following = (sample.draws["causal_share"].sel(channel=channel) < 1).mean().item()
+    if following >= FOLLOWING_CHANCE:
+        yield (
+            f"There is a {following:.0%} chance that its spend follows demand, in which case "
+            "history gives only a ceiling."
+        )
     moved = moves[moves["has_moved"]]
     for trial, roi in zip(moved.index.get_level_values("trial"), moved["roi"], strict=True):
         yield f"In the trial “{trial}”, its ROI is {abbreviate(roi)}, outside the fit's interval."
