@@ -35,7 +35,9 @@ def test_a_test_wins_over_confounded_history(multiplier, remaining):
     for seed in range(4):
         market = cm.simulate(seed=seed, hidden_demand=0.08, noise=0.02)
         market = market.with_test("search", WEEKS, multiplier=multiplier, tail=2)
-        fit, truth = fitted(market), market.true_roi["search"]
+        # So that without the test, history is trusted.
+        spec = cm.ModelSpec(experiments=market.experiments, follows_demand=False)
+        fit, truth = cm.fit(market.data, spec), market.true_roi["search"]
         both = (
             cm.Analyzer(fit).roi_with_and_without_tests(channels="search").summary().loc["search"]
         )
