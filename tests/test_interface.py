@@ -96,8 +96,9 @@ def test_the_examples_run(tmp_path, monkeypatch):
     fit = cm.fit(market.data)
     study = cm.fit_many({"default": (market.data, cm.ModelSpec())}, fit)
     names = {"cm": cm, "market": market, "data": market.data, "fit": fit, "study": study}
-    names["validation"] = cm.validate(fit)
-    for name in PUBLIC:
+    # Its result is what the examples of `Validation` start from.
+    exec(example("validate"), names)
+    for name in (name for name in PUBLIC if name != "validate"):
         (tmp_path / name).mkdir()
         monkeypatch.chdir(tmp_path / name)
         exec(compile(example(name), name, "exec"), names | {"analyzer": cm.Analyzer(fit)})
