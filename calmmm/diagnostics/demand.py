@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from calmmm.errors import listed
 from calmmm.model.evaluation.sample import SAMPLE, Sample
 from calmmm.support.verdict import Check, Status
@@ -12,7 +14,7 @@ LIKELY = 0.5
 
 
 def check_demand(sample: Sample) -> Iterator[Check]:
-    chances = sample.is_overstated.mean(SAMPLE).to_series().sort_values(ascending=False)
+    chances = overstated_chances(sample).sort_values(ascending=False)
     chances = chances[chances >= WORTH_SAYING]
     if chances.empty:
         return
@@ -28,6 +30,11 @@ def check_demand(sample: Sample) -> Iterator[Check]:
     yield Check(name="follows_demand", status=status, value=chances.max(), advice=advice)
 
 
+def overstated_chances(sample: Sample) -> pd.Series:
+    """By doubted channel."""
+    return sample.is_overstated.mean(SAMPLE).to_series()
+
+
 def likely_overstated(sample: Sample) -> list[str]:
-    chances = sample.is_overstated.mean(SAMPLE).to_series()
+    chances = overstated_chances(sample)
     return chances.index[chances >= LIKELY].tolist()

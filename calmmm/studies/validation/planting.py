@@ -35,7 +35,7 @@ def find_detectable(fit: Fit, runner: Runner) -> pd.Series:
     spec = _open_spec(fit)
 
     def refit(name: str, table: Data, base: Fit) -> Fit | None:
-        return map_fits({name: (table, spec)}, runner, base, keep=_whole)[name].kept
+        return map_fits({name: (table, spec)}, runner, base, keep=lambda whole: whole)[name].kept
 
     unknown = pd.Series(np.nan, data.paid_channels)
     alone = refit("the table alone", data, fit)
@@ -91,7 +91,3 @@ def _mean_effects(fit: Fit) -> np.ndarray:
     sample = as_sample(fit).thin(DRAWS_FOR_A_MEAN)
     predictor = Predictor(sample)
     return average(sample, lambda batch: predictor.effects(batch)[0])[:, fit.data.is_paid]
-
-
-def _whole(fit: Fit) -> Fit:
-    return fit

@@ -8,6 +8,7 @@ import xarray as xr
 
 from calmmm.analysis.charts.theme import abbreviate
 from calmmm.analysis.estimates import LEVEL, describe
+from calmmm.diagnostics.demand import overstated_chances
 from calmmm.model.evaluation.sample import SAMPLE, Sample
 from calmmm.model.terms import FROM_PRIOR, FROM_TEST
 
@@ -66,7 +67,7 @@ def _doubts(
             f"{abbreviate(placebo.median().item())}, so the model credits such spend with sales "
             "that it did not cause."
         )
-    following = (sample.draws["causal_share"].sel(channel=channel) < 1).mean().item()
+    following = overstated_chances(sample).get(channel, 0)
     if following >= FOLLOWING_CHANCE:
         yield (
             f"There is a {following:.0%} chance that its spend follows demand, in which case "
