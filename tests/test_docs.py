@@ -4,41 +4,30 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
+from manual import DOCS, ROOT, blocks, run_python
 
 import calmmm as cm
 from calmmm.simulation.demo import write_demo
 
-ROOT = Path(__file__).parents[1]
-DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 TUTORIAL = DOCS / "tutorial.md"
+WITH_TESTS_OF_THEIR_OWN = [TUTORIAL, DOCS / "validation.md"]
 LARGEST_PICTURE = 100_000
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 def prose(page):
     return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
 
 
-def run_python(page):
-    names = {}
-    for block in blocks(page, "python"):
-        exec(block, names)
-    assert names["cm"] is cm
-    return names
-
-
 @pytest.mark.long
 @pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "python") and p != TUTORIAL], ids=lambda p: p.stem
+    "page",
+    [p for p in PAGES if blocks(p, "python") and p not in WITH_TESTS_OF_THEIR_OWN],
+    ids=lambda p: p.stem,
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -2,9 +2,9 @@
 
 import inspect
 import re
-import textwrap
 
 import pytest
+from manual import example
 
 import calmmm as cm
 from calmmm.inference.settings import Sampling
@@ -39,11 +39,6 @@ PUBLIC = public_objects()
 FUNCTIONS = {name: each for name, each in PUBLIC.items() if not inspect.isclass(each)}
 
 
-def example(name):
-    (block,) = re.findall(r"Example:\n *```python\n(.*?) *```", inspect.getdoc(PUBLIC[name]), re.S)
-    return textwrap.dedent(block)
-
-
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_each_parameter_is_named_typed_and_described(name):
     text = inspect.getdoc(FUNCTIONS[name])
@@ -56,7 +51,7 @@ def test_each_parameter_is_named_typed_and_described(name):
 
 def test_each_has_an_example():
     for name in PUBLIC:
-        compile(example(name), name, "exec")
+        compile(example(PUBLIC[name]), name, "exec")
 
 
 @pytest.mark.parametrize("record", [cm.ModelSpec, cm.Experiment, cm.Run])
@@ -96,9 +91,8 @@ def test_the_examples_run(tmp_path, monkeypatch):
     fit = cm.fit(market.data)
     study = cm.fit_many({"default": (market.data, cm.ModelSpec())}, fit)
     names = {"cm": cm, "market": market, "data": market.data, "fit": fit, "study": study}
-    # Its result is what the examples of `Validation` start from.
-    exec(example("validate"), names)
-    for name in (name for name in PUBLIC if name != "validate"):
+    # Those of validation run in its own tests, whose compiled programs they share.
+    for name in (name for name in PUBLIC if not name.startswith(("validate", "Validation"))):
         (tmp_path / name).mkdir()
         monkeypatch.chdir(tmp_path / name)
-        exec(compile(example(name), name, "exec"), names | {"analyzer": cm.Analyzer(fit)})
+        exec(compile(example(PUBLIC[name]), name, "exec"), names | {"analyzer": cm.Analyzer(fit)})

@@ -15,6 +15,7 @@ from calmmm.support.tensors import Tensor
 # Beyond this score a prior holds under 1e-220 of its mass.
 SCORE_LIMIT = 32
 SCORE_STEP = 1 / 32
+KNOTS = np.arange(-SCORE_LIMIT, SCORE_LIMIT + SCORE_STEP, SCORE_STEP)
 DEFAULT = "default"
 
 Values = Mapping[str, Tensor]  # By parameter.
@@ -57,16 +58,20 @@ class Parameter:
         return replace(self, convert=lambda values: convert(np.maximum(values, floor)))
 
     def spline(self) -> np.ndarray:
-        """Cubic pieces from normal score to the model's unit. Monotone, so that bounds hold."""
-        values = self.convert(_at_knots(self.prior).copy())
-        with np.errstate(over="ignore"):  # Slopes underflow where a prior meets its bound.
-            return interpolate.PchipInterpolator(np.arange(len(values)), values).c.T
+        """Cubic pieces from normal score to the model's unit."""
+        return cubic_pieces(self.convert(_at_knots(self.prior).copy()))
+
+
+def cubic_pieces(values: np.ndarray) -> np.ndarray:
+    """Through a value at each of the `KNOTS`. They are monotone, so that bounds hold."""
+    with np.errstate(over="ignore"):  # Slopes underflow where a prior meets its bound.
+        return interpolate.PchipInterpolator(np.arange(len(values)), values).c.T
 
 
 @lru_cache(maxsize=128)
 def _at_knots(prior: Prior) -> np.ndarray:
     """Kept, because channels share their default priors, and a Beta's quantiles are slow."""
-    return prior.at_scores(np.arange(-SCORE_LIMIT, SCORE_LIMIT + SCORE_STEP, SCORE_STEP))
+    return prior.at_scores(KNOTS)
 
 
 class Assumption(NamedTuple):

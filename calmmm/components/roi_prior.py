@@ -10,6 +10,7 @@ import numpy as np
 from calmmm.components.context import Table
 from calmmm.components.parameters import Assumption, Parameter, default
 from calmmm.components.transform import ALL_CHANNELS
+from calmmm.priors import Prior
 
 TYPICAL_ROI = "typical_roi"
 # Each part is a weight, a median, and the standard deviation of the logarithm.
@@ -27,10 +28,18 @@ NO_EFFECT = 0.02
 # A business is as likely to be near the usual ROI as to be anywhere within a factor of ten or so.
 USUAL_ROI = 1.7
 OVER_THE_USUAL = default("LogNormalMixture", 0.5, 1, 0.45, 0.5, 1, 1.5)
+SD_OF_THE_TYPICAL = 1  # Of its logarithm under that prior, roughly.
 # Spend may be an index, or far more than revenue. Then the shares of the outcome that paid media
 # might drive say more than the usual ROI does.
 USUAL_SHARES = 0.02, 0.4
 SHARE_OF_A_COUNT = 0.3
+
+
+def before_the_typical_is_known(relative: Prior) -> Prior:
+    """Roughly the prior on an ROI over the typical one's median. It only guides the sampler."""
+    weights, medians, sds = np.reshape(relative.parameters, (-1, 3)).T
+    parts = np.column_stack([weights, medians, np.hypot(sds, SD_OF_THE_TYPICAL)])
+    return default("LogNormalMixture", *parts.ravel())
 
 
 def typical_roi(table: Table) -> Assumption:

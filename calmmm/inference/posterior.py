@@ -15,6 +15,7 @@ from calmmm.inference.nuts.run import open_chains, rounds_of_draws
 from calmmm.inference.nuts.warm_start import WarmStart
 from calmmm.inference.settings import Sampling
 from calmmm.inference.swaps import find_swaps
+from calmmm.model.centring import uncentred
 from calmmm.model.coordinates import completed_kpi, log_density, to_nodes
 from calmmm.model.design.arrays import Arrays, Structure, count_coordinates
 from calmmm.model.design.building import Design
@@ -75,7 +76,7 @@ def posterior_rounds(
         for *earlier, latest in rounds_of_draws(chains, settings, warm_start):
             compiling.result()
             trace = Step(*(array.swapaxes(0, 1) for array in latest))
-            values = {**expanded(trace.position), "scores": trace.position}
+            values = expanded(trace.position)
             parts = [*parts[: len(earlier)], (_label(design, values), _statistics(trace))]
             draws, statistics = (_one_after_another(kind) for kind in zip(*parts, strict=True))
             left = WarmStart.of(latest.position, latest.gradient, chains.step_size)
@@ -84,7 +85,7 @@ def posterior_rounds(
 
 
 def prior_draws(design: Design, count: int, seed: int) -> xr.Dataset:
-    # Where the table tells nothing, the sampler's coordinates are standard normals.
+    # Where the table tells nothing, the uncentred coordinates are standard normals.
     nothing = {name: np.zeros_like(known) for name, known in design.arrays.information.items()}
     model = Model(design.structure, as_tensors(design.arrays._replace(information=nothing)))
     program = _prior_program(*_key(design))
@@ -101,7 +102,8 @@ def prior_draws(design: Design, count: int, seed: int) -> xr.Dataset:
     positions = random.normal(size=(count, count_coordinates(design.arrays)))
     seeds = random.integers(2**31, size=(count, 2), dtype=np.int32)
     normals = random.normal(size=(count, sum(design.arrays.kpi.shape)))
-    values = over_draws(draw, (positions, seeds, normals)) | {"scores": positions}
+    scores = positions[:, : len(design.assumptions)]
+    values = over_draws(draw, (positions, seeds, normals)) | {"scores": scores}
     return _one_after_another([_label(design, {name: a[None] for name, a in values.items()})])
 
 
@@ -117,10 +119,12 @@ def _posterior_programs(structure: Structure, _shapes: tuple) -> tuple[Callable,
 
     def expand(arrays: Arrays, position: tf.Tensor, normals: tf.Tensor) -> Values:
         model = Model(structure, arrays)
+        position, _ = uncentred(model, position)
         values = model.parameters(to_nodes(model, position)[0])
         derived = model.derive(values)
         kpi = completed_kpi(arrays, position, derived.loc)
-        return model.whole_draw(values, derived, kpi, normals)
+        scores = position[: arrays.splines.shape[0]]
+        return model.whole_draw(values, derived, kpi, normals) | {"scores": scores}
 
     return compiled(block), map_draws(expand)
 
@@ -140,7 +144,7 @@ def _label(design: Design, values: Outputs) -> xr.Dataset:
     """Draws by (chain, draw, ...), in the units of the KPI after its link."""
     terms = design.terms
     scores = np.moveaxis(values.pop("scores"), -1, 0)
-    pairs = zip(design.assumptions, scores[: len(design.assumptions)], strict=True)
+    pairs = zip(design.assumptions, scores, strict=True)
     values["stated"] = np.stack([each.parameter.prior.at_scores(own) for each, own in pairs], -1)
     values["causal_share"] = np.ones_like(values["incremental_outcome"])
     dimensions = DIMENSIONS | dict.fromkeys(design.arrays.bases, ("date",))

@@ -11,6 +11,7 @@ import numpy as np
 
 from calmmm.components.parameters import Assumption
 from calmmm.model.design.building import Design
+from calmmm.model.design.centring import sampled_as
 from calmmm.model.terms import ROI, STRENGTH
 from calmmm.priors.prior import TABLE_SCORES
 
@@ -74,7 +75,7 @@ def _swap(design: Design, *pair: int) -> Swap | None:
 
 def _equal_outcomes(strengths: tuple[Assumption, ...], spends: np.ndarray) -> np.ndarray:
     first, second = (
-        spend * each.parameter.prior.at_scores(TABLE_SCORES)
+        spend * sampled_as(each.parameter).at_scores(TABLE_SCORES)
         for each, spend in zip(strengths, spends, strict=True)
     )
     matching = np.interp(first, second, TABLE_SCORES, np.nan, np.nan)

@@ -1,15 +1,17 @@
 """The posterior as a density over one flat vector, in coordinates that suit NUTS.
 
 A parameter with its own prior is sampled as its normal score, so every such prior is a standard
-normal whatever its family or bounds. A deviation is divided by the width that it is expected to
-have given its spread: that is non-centred where the data says little, and centred where it says
-much. Last come the residuals of hidden cells, which a marginal likelihood cannot skip.
+normal whatever its family or bounds. `centring.py` has the one exception, ROI under the default
+prior. A deviation is divided by the width that it is expected to have given its spread: that is
+non-centred where the data says little, and centred where it says much. Last come the residuals of
+hidden cells, which a marginal likelihood cannot skip.
 """
 
 import math
 from collections.abc import Callable
 
 from calmmm.model import prior_nodes
+from calmmm.model.centring import uncentred
 from calmmm.model.design.arrays import Arrays, Structure
 from calmmm.model.joint import Model
 from calmmm.support.runtime import tf
@@ -17,7 +19,7 @@ from calmmm.support.tensors import Tensor
 
 
 def to_nodes(model: Model, position: Tensor) -> tuple[dict[str, Tensor], Tensor]:
-    """The values of the joint's parameter nodes at `position`, and their log prior there."""
+    """The values of the joint's parameter nodes at an uncentred position, and their log prior."""
     structure = model.structure
     splines = model.arrays.splines
     information = [model.arrays.information[kind.name] for kind in structure.deviations]
@@ -59,7 +61,9 @@ def completed_kpi(arrays: Arrays, position: Tensor, loc: Tensor) -> Tensor:
 def log_density(structure: Structure, arrays: Arrays, position: Tensor) -> Tensor:
     """The joint's log density at the observed data, with the change of variables."""
     model = Model(structure, arrays)
-    nodes, density = to_nodes(model, position)
+    position, log_jacobian = uncentred(model, position)
+    nodes, log_prior = to_nodes(model, position)
+    density = log_prior + log_jacobian
     values = model.parameters(nodes)
     derived = model.derive(values)
     kpi = model.kpi(values, derived, with_latent_cells=True)

@@ -18,12 +18,18 @@ def at_scores(splines: Tensor, scores: Tensor) -> Tensor:
     return tf.math.polyval(*_locate(splines, scores))
 
 
+def with_slopes(splines: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+    """Those values, and their derivatives by the scores."""
+    cubic, along = _locate(splines, scores)
+    return tf.math.polyval(cubic, along), _slope(cubic, along) / SCORE_STEP
+
+
 def distribution(splines: Tensor) -> tfd.Distribution:
     """The priors, as a batch of scalar distributions."""
     ends = tf.stack([splines[:, 0, -1], tf.reduce_sum(splines[:, -1], -1)])
 
     def log_slope_of_inverse(values: Tensor) -> Tensor:
-        slope = _slope(*_locate(splines, _scores_of(splines, values))) / SCORE_STEP
+        _, slope = with_slopes(splines, _scores_of(splines, values))
         is_inside = (values > tf.reduce_min(ends, 0)) & (values < tf.reduce_max(ends, 0))
         return tf.where(is_inside, -tf.math.log(tf.abs(slope)), np.float64(-np.inf))
 

@@ -89,6 +89,12 @@ def _untested(sample: Sample) -> list[str]:
     names = "any channel" if untested == sample.data.paid_channels else listed(untested)
     # A check that warns is at the top of the page already.
     doubts = [check.advice for check in check_demand(sample) if check.status == "pass"]
+    trusted = [name for name in untested if name not in sample.doubted_channels]
+    if trusted:
+        doubts.append(
+            f"History is taken on trust for {listed(trusted)}. If such a budget follows demand "
+            "that the table does not record, its ROI is too high and its interval too narrow."
+        )
     return [" ".join([f"No lift test backs {names}.", *doubts])]
 
 

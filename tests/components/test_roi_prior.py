@@ -8,6 +8,10 @@ import calmmm as cm
 from calmmm.components.roi_prior import RELATIVE
 from calmmm.diagnostics.learning import with_evidence
 from calmmm.inference.results import as_sample
+from calmmm.model.centring import uncentred
+from calmmm.model.coordinates import to_nodes
+from calmmm.model.design.arrays import count_coordinates
+from calmmm.support.runtime import tf
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 
@@ -38,6 +42,21 @@ def test_a_default_roi_is_the_typical_times_its_own_and_a_stated_one_is_not():
     assert chances.summary().index.tolist() == ["search", "social", "video"]
     np.testing.assert_allclose(chances.summary(), 0.908, atol=0.025)
     assert chances.notes == ("Before the table was seen, each chance was about 91%.",)
+
+
+@pytest.mark.parametrize("typical_score", [-2.5, 1, 2.5])
+def test_the_sampler_can_move_the_typical_roi_and_leave_every_roi_in_place(typical_score):
+    model = cm.build_model(
+        cm.simulate().data, cm.ModelSpec(roi_priors={"tv": {"mean": 2, "sd": 1}})
+    )
+    (place,) = next(node.positions for node in model.structure.nodes if node.name == "typical_roi")
+    positions = np.random.default_rng(0).normal(size=(50, count_coordinates(model.arrays)))
+
+    def roi_at(score):
+        positions[:, place] = score
+        return to_nodes(model, uncentred(model, tf.constant(positions))[0])[0]["roi"]
+
+    np.testing.assert_allclose(roi_at(typical_score), roi_at(0), rtol=0.05)
 
 
 @pytest.mark.parametrize("scale", [0.2, 30])

@@ -8,10 +8,11 @@ from scipy import stats
 
 import calmmm as cm
 from calmmm.inference.swaps import find_swaps
-from calmmm.model.coordinates import log_density
+from calmmm.model.centring import uncentred
+from calmmm.model.coordinates import log_density, to_nodes
 from calmmm.model.design.arrays import count_coordinates
 from calmmm.model.design.building import build_design
-from calmmm.support.runtime import as_tensors, tf
+from calmmm.support.runtime import tf
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 
@@ -41,8 +42,10 @@ def test_a_swap_is_its_own_inverse_and_keeps_the_likelihood(geos):
     np.testing.assert_allclose(there, -back, atol=1e-9)
 
     def log_likelihood(rows):
-        density = log_density(design.structure, as_tensors(design.arrays), tf.constant(rows))
-        return density + np.square(rows[:, swap.strengths]).sum(axis=1) / 2
+        model = cm.build_model(design.data, design.spec)
+        scores, log_jacobian = uncentred(model, tf.constant(rows))
+        density = log_density(model.structure, model.arrays, tf.constant(rows))
+        return density - log_jacobian - to_nodes(model, scores)[1]
 
     np.testing.assert_allclose(log_likelihood(swapped), log_likelihood(positions), rtol=0.02)
 

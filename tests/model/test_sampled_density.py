@@ -9,6 +9,7 @@ from reference import mixed_table
 
 import calmmm as cm
 from calmmm.components import Carryover, Saturation
+from calmmm.model.centring import uncentred
 from calmmm.model.coordinates import log_density, to_nodes
 from calmmm.model.design.arrays import count_coordinates
 from calmmm.support.runtime import tf
@@ -58,14 +59,16 @@ def assert_sampled_density_is_the_joints(table, options):
     size = count_coordinates(model.arrays) - latent
     position = np.random.default_rng(0).normal(0, 0.5, size + latent)
 
+    def nodes_at(points):
+        return to_nodes(model, uncentred(model, tf.constant(points))[0])[0]
+
     def flat_nodes(points):
-        nodes = to_nodes(model, tf.constant(points))[0].values()
+        nodes = nodes_at(points).values()
         return np.hstack([np.reshape(value, (len(points), -1)) for value in nodes])
 
     steps = 1e-6 * np.eye(size, size + latent)
     jacobian = (flat_nodes(position + steps) - flat_nodes(position - steps)) / 2e-6
-    nodes, _ = to_nodes(model, tf.constant(position))
-    joint = model.joint.log_prob(**nodes, **model.observations).numpy()
+    joint = model.joint.log_prob(**nodes_at(position), **model.observations).numpy()
 
     # The density is Gaussian in the hidden cells, so values at a few points give its integral.
     units = np.eye(latent, size + latent, size)

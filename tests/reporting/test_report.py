@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ from playwright.sync_api import sync_playwright
 
 import calmmm as cm
 from calmmm.analysis.charts.theme import PALETTE
+from calmmm.errors import listed
+from calmmm.inference.results import as_sample
+from calmmm.reporting import findings
 from calmmm.reporting.exports import write_allocation, write_results
 from calmmm.reporting.reports import fit_page, headline_results
 
@@ -103,3 +107,13 @@ def test_the_reports_means_are_those_of_all_draws(market_fit):
     np.testing.assert_allclose(predicted["actual"] - predicted["mean"], residuals["mean"])
     curves = sections["Response curves"][0].summary()["mean"]
     np.testing.assert_allclose(curves.xs(1.0, level="multiplier"), totals[:-1])
+
+
+def test_a_fit_that_trusts_history_says_so(mixed_fit):
+    sample = as_sample(mixed_fit)
+    trusting = replace(
+        sample, terms=sample.terms.assign(chance_of_following=lambda t: 0 * t["is_held"])
+    )
+    analyzer = cm.Analyzer(mixed_fit)
+    last = findings.of_fit(trusting, analyzer.roi(), analyzer.marginal_roi())[-1]
+    assert f"taken on trust for {listed(sample.untested_channels)}." in last

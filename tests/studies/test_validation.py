@@ -1,11 +1,13 @@
 """`validate`, on markets whose faults are known."""
 
+import inspect
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from manual import DOCS, example, run_python
 from scipy import special
 from small_market import command
 
@@ -110,3 +112,15 @@ def test_the_command_gives_each_channel_the_verdict_that_it_deserves(tmp_path):
     assert table.notna().all(axis=None)
     page = (tmp_path / "out/validation.html").read_text()
     assert all(title in page for title in ("Verdicts", "Placebos", "Stability", "Backtests"))
+
+
+@pytest.mark.long
+def test_the_examples_run_and_repeat(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_python(DOCS / "validation.md")
+    first = names["validation"].summary()
+    assert first.loc["search", "verdict"] == "doubtful"
+    methods = [f for _, f in inspect.getmembers(cm.Validation, inspect.isfunction)]
+    for each in (cm.validate, cm.Validation, *(f for f in methods if f.__name__[0] != "_")):
+        exec(example(each), names)
+    pd.testing.assert_frame_equal(names["validation"].summary(), first)

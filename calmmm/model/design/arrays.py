@@ -44,6 +44,13 @@ class Calibration(NamedTuple):
     se: Array
 
 
+class Centring(NamedTuple):
+    """Splines for each prior on ROI, as `model/centring.py` uses them."""
+
+    to_log: Array
+    to_score: Array
+
+
 class Arrays(NamedTuple):
     kpi: Array  # By date and geo, scaled.
     kpi_scale: Array
@@ -62,6 +69,7 @@ class Arrays(NamedTuple):
     calibration: Calibration
     splines: Array  # For each assumption, its prior as a function of a normal score.
     is_scaled: Array  # For each assumption: 1 if it is a multiple of another.
+    centring: Centring
     information: dict[str, Array]  # For each deviation.
 
 

@@ -13,6 +13,7 @@ from calmmm.data.dataset import Data
 from calmmm.errors import InputError, located
 from calmmm.model.design.arrays import Arrays, Calibration, Structure
 from calmmm.model.design.calibration import line_up
+from calmmm.model.design.centring import tabulate_centring
 from calmmm.model.design.channels import curve_assumptions, find_curve
 from calmmm.model.design.choices import Choices
 from calmmm.model.design.lift_checks import require_sound
@@ -148,6 +149,7 @@ def _arrange(
         calibration=calibration,
         splines=np.stack([each.parameter.spline() for each in unknowns.assumptions]),
         is_scaled=np.array([bool(each.parameter.scale) for each in unknowns.assumptions], float),
+        centring=tabulate_centring(unknowns.assumptions),
         information={kind.name: values for kind, values in unknowns.deviations.items()},
     )
 

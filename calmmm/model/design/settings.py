@@ -56,6 +56,7 @@ TAKEN = frozenset(
         "incremental_outcome",
         "causal_share",
         "test_roi",
+        "typical_roi",
         "self",
         "media",
         "lag",
