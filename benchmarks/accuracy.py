@@ -1,4 +1,9 @@
-"""ROI error and coverage on markets with a known truth, beside Meridian's two settings."""
+"""ROI error and coverage on markets with a known truth, beside Meridian's two settings.
+
+Meridian's fits take hours, and `--alone` leaves them out.
+"""
+
+import sys
 
 import numpy as np
 import pandas as pd
@@ -21,14 +26,15 @@ def score(draws, truth):
 
 def main():
     groups = {kind: simulated("held_out", kind) for kind in ("national", "geo")}
+    peers = {} if "--alone" in sys.argv else MERIDIAN
     rows = []
     for group, markets in {**groups, "mmm_framework": mmm_framework()}.items():
         for name, table, columns, truth in markets:
             config = write_config(name, table, columns)
-            runs = {tool: run("meridian", config, *flags) for tool, flags in MERIDIAN.items()}
+            runs = {tool: run("meridian", config, *flags) for tool, flags in peers.items()}
             draws = {tool: result["roi"] for tool, result in runs.items() if result}
             draws["calmmm"] = as_sample(cm.fit(cm.read_data(table, **columns))).roi.to_numpy()
-            if runs["meridian, automatic knots"]:
+            if runs.get("meridian, automatic knots"):
                 draws["calmmm, where automatic knots ran"] = draws["calmmm"]
             rows += [{"group": group, "tool": t, **score(d, truth)} for t, d in draws.items()]
     by_tool = pd.DataFrame(rows).groupby(["group", "tool"], sort=False)

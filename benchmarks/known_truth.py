@@ -3,7 +3,6 @@
 Name some tables to run only those. The retailer's truth is unknown, so it shows its largest ROI.
 """
 
-import subprocess
 import sys
 
 import arviz_stats
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 import yaml
 from accuracy import SHORT, score
-from markets import write_config
+from markets import retailer_config, write_config
 from tools import SHARED, run
 
 DATA = SHARED / "data"
@@ -48,11 +47,8 @@ def amss(_):
 
 def retailer(_):
     """With the columns that `calmmm init` chooses."""
-    path = DATA / "mmm_stan" / "data.csv"
-    starter = subprocess.check_output([sys.executable, "-m", "calmmm", "init", path])
-    config = yaml.safe_load(starter)
-    del config["data"]["path"]
-    return pd.read_csv(path), config["data"], None, None
+    columns = yaml.safe_load(retailer_config().read_text())["data"]
+    return pd.read_csv(columns.pop("path")), columns, None, None
 
 
 def contribution_error(weekly, truth):

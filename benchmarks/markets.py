@@ -1,6 +1,8 @@
 """The markets of the accuracy study. Defaults are chosen on `tuning` and reported on `held_out`."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -54,6 +56,15 @@ def mmm_framework():
     # Meridian needs a population, so every tool gets each geo's mean sales as one.
     table["population"] = table["Sales"].groupby("Geography").transform("mean")
     yield "mmm_framework", table.reset_index(), columns, truth
+
+
+def retailer_config():
+    """What `calmmm init` writes for the one real retailer."""
+    RESULTS.mkdir(exist_ok=True)
+    table = SHARED / "data" / "mmm_stan" / "data.csv"
+    config = RESULTS / "starter.yaml"
+    config.write_bytes(subprocess.check_output([sys.executable, "-m", "calmmm", "init", table]))
+    return config
 
 
 def write_config(name, table, columns):

@@ -7,8 +7,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from markets import write_config
-from tools import SHARED
+from markets import retailer_config, write_config
 
 import calmmm as cm
 
@@ -19,22 +18,15 @@ def seconds(*arguments):
     return time.perf_counter() - started
 
 
-def starter(folder):
-    config = folder / "config.yaml"
-    table = SHARED / "data" / "mmm_stan" / "data.csv"
-    config.write_bytes(subprocess.check_output([sys.executable, "-m", "calmmm", "init", table]))
-    return config
-
-
 market = cm.simulate(seed=9000, channels=5)
 CONFIGS = {
-    "simulated": lambda _: write_config("validation", market.table, market.columns),
-    "retailer": starter,
+    "simulated": lambda: write_config("validation", market.table, market.columns),
+    "retailer": retailer_config,
 }
 for name in sys.argv[1:] or CONFIGS:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        fitting = seconds("fit", CONFIGS[name](folder), "--out", folder / "fit")
+        fitting = seconds("fit", CONFIGS[name](), "--out", folder / "fit")
         validating = seconds("validate", folder / "fit", "--out", folder / "validation")
         sampling = cm.load(folder / "fit").run.fit_seconds
         print(
