@@ -13,7 +13,12 @@ SHARED = HERE.parents[1] / "shared"
 RESULTS = HERE / ".results"
 PEERS = {
     "meridian": ["google-meridian==2.1.0"],
-    "pymc_marketing": ["pymc-marketing==1.3.0", "nutpie"],
+    # It cannot be imported with ArviZ 1.4.
+    "pymc_marketing": [
+        "pymc-marketing==1.3.0",
+        "nutpie",
+        *(f"arviz{part}<1.4" for part in ("", "-base", "-plots", "-stats")),
+    ],
 }
 
 
