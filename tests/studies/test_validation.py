@@ -14,8 +14,9 @@ from small_market import command
 import calmmm as cm
 from calmmm.inference.results import as_sample
 from calmmm.model.design.building import build_design
-from calmmm.studies.mapping import Runner
+from calmmm.studies.mapping import Outcome, Runner
 from calmmm.studies.validation import placebos, planting, trials, variants, verdicts
+from calmmm.support.verdict import Health, judge
 
 pytestmark = pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 DIMENSIONS = ["chain", "draw", "channel"]
@@ -98,6 +99,25 @@ def test_an_roi_has_moved_only_if_it_is_both_unexpected_and_far():
     moves = verdicts.find_moves(draws(2, [1, 0.2, 0.01]), draws([3, 3, 2.1], [0.1] * 3))
     assert moves["has_moved"].to_dict() == {"wide": False, "narrow": True, "exact": False}
     np.testing.assert_allclose(moves["change"], [0.5, 0.5, 0.05])
+
+
+def test_a_placebo_whose_chains_disagree_is_run_for_longer(monkeypatch):
+    def map_fits(cases, runner, base):
+        """The first placebo's chains disagree unless they are long."""
+        roi = xr.DataArray(np.full((2, runner.draws, 1), runner.draws), dims=DIMENSIONS)
+        roi["channel"] = [placebos.PLACEBO]
+        unsettled = {"placebo of seasonal"} if runner.draws == trials.DRAWS else set()
+        checks = {
+            name: judge("roi_r_hat", 1.2, name not in unsettled, "", otherwise="fail")
+            for name in cases
+        }
+        return {name: Outcome(Health(checks=[check]), roi) for name, check in checks.items()}
+
+    _, data = linear_table(season=0)
+    fit = cm.fit(data, LINEAR, draws=20)
+    monkeypatch.setattr(placebos, "map_fits", map_fits)
+    draws = placebos.run_placebos(fit, RUNNER)
+    assert draws.mean(["chain", "draw"]).to_series().to_dict() == {"seasonal": 1600, "steady": 400}
 
 
 @pytest.mark.long

@@ -8,13 +8,18 @@ import xarray as xr
 from calmmm import priors
 from calmmm.data.columns import Channel
 from calmmm.data.dataset import Data
+from calmmm.diagnostics.convergence import more_draws_would_help
 from calmmm.inference.results import Fit
+from calmmm.inference.settings import FIRST_DRAWS
 from calmmm.model.evaluation.sample import SAMPLE
 from calmmm.studies.mapping import Runner, map_fits
 
 PLACEBO = "calmmm placebo"
 # An open prior's standard deviation is the ROI at which a channel drives this share of the outcome.
 OPEN_SHARE = 0.1
+# A placebo may have a quick effect of one sign or a slow one of the other, and chains seldom cross
+# between the two. If they disagree, they are run again for this many times as long.
+LONGER = 4
 
 
 def open_prior(data: Data, channel: str, least_sd: float = 0) -> priors.Prior:
@@ -33,13 +38,22 @@ def run_placebos(fit: Fit, runner: Runner) -> xr.DataArray:
             spec = spec.replace(follows_demand=spec.follows_demand | {PLACEBO: False})
         cases[f"placebo of {channel}"] = with_placebo(fit.data, channel), spec
     settings = runner.sampling(fit)
-    shape = settings.chains, settings.draws or 0, len(cases)
+    count = settings.draws or FIRST_DRAWS
+    outcomes = map_fits(cases, runner, fit)
+    unsettled = {
+        name: cases[name] for name in cases if more_draws_would_help(outcomes[name].health.checks)
+    }
+    if unsettled:
+        outcomes |= map_fits(unsettled, runner._replace(draws=LONGER * count), fit)
+
+    shape = settings.chains, count, len(cases)
     draws = xr.DataArray(
         np.full(shape, np.nan), {"channel": fit.data.paid_channels}, [*SAMPLE, "channel"]
     )
-    for place, outcome in enumerate(map_fits(cases, runner, fit).values()):
+    for place, outcome in enumerate(outcomes.values()):
         if outcome.health.passed and outcome.roi is not None:
-            draws[..., place] = outcome.roi.sel(channel=PLACEBO).to_numpy()
+            roi = outcome.roi.sel(channel=PLACEBO)
+            draws[..., place] = roi.thin(draw=roi.sizes["draw"] // count).to_numpy()
     return draws
 
 

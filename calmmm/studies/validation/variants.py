@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from calmmm.components.link import Additive, Log
 from calmmm.data.dataset import Data
@@ -16,8 +17,9 @@ from calmmm.studies.study import BASE
 SPEND_NOISE = 0.05
 NOISY_TABLES = 2
 KNOTS_A_YEAR = 4
-# A rival fits about as well if it is within so many standard errors of the fit's own score.
-AS_WELL = 2
+# A rival fits about as well unless its loss against the fit has a 90% interval above zero, which
+# is so many standard errors.
+AS_WELL = special.ndtri(0.95)
 
 
 def run_noisy(fit: Fit, runner: Runner) -> dict[str, Outcome]:
