@@ -30,13 +30,16 @@ SHARING = {
     ],
     "small market": ["command", "studies", "refits"],
 }
+# In these no two tests share a model, so each goes to whichever process is free.
+APART = ["test_menu", "test_public_data"]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     groups = {f"test_{name}": group for group, names in SHARING.items() for name in names}
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(groups.get(item.path.stem, item.path.stem)))
+        if item.path.stem not in APART:
+            item.add_marker(pytest.mark.xdist_group(groups.get(item.path.stem, item.path.stem)))
 
 
 @pytest.fixture(scope="session")

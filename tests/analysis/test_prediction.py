@@ -163,6 +163,8 @@ def test_leave_one_out_densities_equal_dense_algebra(mixed_fit, mixed):
             mixed["exposure"][:, i],
             mixed["frequency"][:, i] if name == "video" else None,
         )
+        # The likelihood also sees the part that is put down to demand.
+        / draw["causal_share"].sel(channel=name).item()
         for i, name in enumerate(mixed.channels)
     ]
     regression = (mixed_fit.terms["regressors"] * draw["effect"]).sum("regressor")

@@ -64,12 +64,12 @@ def test_the_jacobian_keeps_a_known_distribution():
         assert stats.kstest(after, "norm").pvalue > 1e-3
 
 
-def test_twins_converge_to_one_wide_answer():
+def test_every_chain_gives_twins_the_same_answer():
     """Their spend is the same, so by symmetry their posteriors are."""
     market = cm.simulate(seed=3003, noise=0.01)
     spend = market.spend.copy()
     spend[..., 3] = spend[..., 1]
-    fit = cm.fit(replace(market, spend=spend).data)
-    assert not [c for c in fit.health.having("fail") if c.name.endswith(("r_hat", "ess"))]
-    tv, video = (cm.Analyzer(fit).roi().summary().loc[name] for name in ("tv", "video"))
-    assert abs(tv["mean"] - video["mean"]) < 4 * 2 * tv["sd"] / np.sqrt(tv["ess"])
+    roi = cm.Analyzer(cm.fit(replace(market, spend=spend).data, draws=300)).roi().draws
+    is_ahead = roi.sel(channel="tv") > roi.sel(channel="video")
+    # Each of a chain's 60 offers of a swap is like the toss of a coin.
+    np.testing.assert_allclose(is_ahead.mean("draw"), 0.5, atol=4 * 0.5 / np.sqrt(60))

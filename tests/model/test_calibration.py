@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from reference import roi_of
+from scipy import stats
 
 import calmmm as cm
 from calmmm.model.coordinates import log_density
@@ -109,7 +110,7 @@ def test_a_test_outside_the_table_still_informs_and_says_so():
     inside, outside = fitted(CONFOUNDED, test), fitted(CONFOUNDED, old)
     roi, usual = (roi_of(fit).sel(channel="search") for fit in (outside, inside))
     assert roi.quantile(0.05) < CONFOUNDED.true_roi["search"] < roi.quantile(0.95)
-    assert roi.std() > usual.std()
+    assert stats.iqr(roi) > 1.2 * stats.iqr(usual)
     assert status(outside, "experiment_age[test 1]") == "warn"
 
 
