@@ -17,19 +17,21 @@ from calmmm.support.tensors import Tensor, take
 
 def uncentred(model: Model, position: Tensor) -> tuple[Tensor, Tensor]:
     """The position with each relative ROI's own score, and the log of that change's Jacobian."""
-    places = {node.name: node.positions for node in model.structure.nodes}
-    if TYPICAL_ROI not in places:
+    nodes = {node.name: node for node in model.structure.nodes}
+    if ROI not in nodes or TYPICAL_ROI not in nodes[ROI].parents:
         return position, tf.zeros_like(position[..., 0])
     arrays = model.arrays
-    of_typical = take(arrays.splines, places[TYPICAL_ROI], -3)
-    typical = quantiles.at_scores(of_typical, take(position, places[TYPICAL_ROI], -1))
-    median = quantiles.at_scores(of_typical, tf.zeros(1, tf.float64))
-    shift = take(arrays.is_scaled, places[ROI], -1) * tf.math.log(typical / median)
+    of_roi = nodes[ROI].positions
+    of_typical = nodes[TYPICAL_ROI].positions
+    spline = take(arrays.splines, of_typical, -3)
+    typical = quantiles.at_scores(spline, take(position, of_typical, -1))
+    median = quantiles.at_scores(spline, tf.zeros(1, tf.float64))
+    shift = take(arrays.is_scaled, of_roi, -1) * tf.math.log(typical / median)
 
-    logs, outward = quantiles.with_slopes(arrays.centring.to_log, take(position, places[ROI], -1))
+    logs, outward = quantiles.with_slopes(arrays.centring.to_log, take(position, of_roi, -1))
     scores, inward = quantiles.with_slopes(arrays.centring.to_score, logs - shift)
     size = position.shape[-1]
     order = np.arange(size)
-    order[list(places[ROI])] = size + np.arange(len(places[ROI]))
+    order[list(of_roi)] = size + np.arange(len(of_roi))
     replaced = take(tf.concat([position, scores], -1), order.tolist(), -1)
     return replaced, tf.reduce_sum(tf.math.log(outward * inward), -1)

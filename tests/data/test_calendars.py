@@ -105,6 +105,7 @@ def test_a_sunday_may_start_or_end_a_week():
 
 
 @pytest.mark.long
+@pytest.mark.study
 @pytest.mark.filterwarnings("ignore::calmmm.HealthWarning")
 def test_a_fifth_week_is_not_credited_to_media():
     errors = []

@@ -26,6 +26,7 @@ def status(fit, check):
 
 # A heavy-up leaves the curve below the usual spend to its prior, so more of the error remains.
 @pytest.mark.long
+@pytest.mark.study
 @pytest.mark.parametrize(
     ("multiplier", "remaining"),
     [(None, 1 / 3), (0, 1 / 3), (2, 1 / 2)],
@@ -79,6 +80,7 @@ def test_without_confounding_the_interval_covers_and_is_no_wider_than_the_tests(
 
 @pytest.mark.parametrize("market", [CLEAN, CONFOUNDED], ids=["clean", "confounded"])
 @pytest.mark.long
+@pytest.mark.study
 def test_the_two_routes_meet(market):
     (test,) = market.with_test("search", WEEKS).experiments
     fits = [fitted(market, test.replace(se=test.roi / ratio)) for ratio in (3.001, 2.999)]

@@ -95,6 +95,7 @@ def test_for_some_mixes_of_options(table, options):
 
 
 @pytest.mark.long
+@pytest.mark.study
 @settings(max_examples=40)
 @given(st.sampled_from(list(TABLES)), SPECS)
 def test_for_many_mixes_of_options(table, options):

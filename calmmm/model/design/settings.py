@@ -56,7 +56,6 @@ TAKEN = frozenset(
         "incremental_outcome",
         "causal_share",
         "test_roi",
-        "typical_roi",
         "self",
         "media",
         "lag",
