@@ -1,5 +1,6 @@
 """Whether the draws describe the posterior."""
 
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -37,7 +38,7 @@ def check_convergence(sample: Sample, statistics: xr.Dataset, fixed_draws: bool)
     ]
 
 
-def more_draws_would_help(checks: list[Check]) -> bool:
+def more_draws_would_help(checks: Iterable[Check]) -> bool:
     return any(c.status == "fail" and c.name.endswith(("r_hat", "ess")) for c in checks)
 
 

@@ -124,7 +124,7 @@ def _posterior_programs(structure: Structure, _shapes: tuple) -> tuple[Callable,
         derived = model.derive(values)
         kpi = completed_kpi(arrays, position, derived.loc)
         scores = position[: arrays.splines.shape[0]]
-        return model.whole_draw(values, derived, kpi, normals) | {"scores": scores}
+        return {**model.whole_draw(values, derived, kpi, normals), "scores": scores}
 
     return compiled(block), map_draws(expand)
 
