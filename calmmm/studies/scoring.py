@@ -14,7 +14,7 @@ from calmmm.analysis.estimates import LEVEL
 from calmmm.data.dataset import Data
 from calmmm.data.gaps import require_enough_dates
 from calmmm.errors import InputError, located
-from calmmm.inference.results import Fit
+from calmmm.inference.results import Fit, as_sample
 from calmmm.inference.settings import Device
 from calmmm.spec.model_spec import ModelSpec
 from calmmm.studies.mapping import Cases, Cluster, Runner, map_fits
@@ -161,9 +161,10 @@ def compare_models(
 
 def cell_scores(fit: Fit) -> tuple[pd.Series, int]:
     """Each cell's log density, and in how many cells it is unreliable."""
-    from calmmm.analyzer import Analyzer
+    from calmmm.analysis import accuracy
 
-    loo = Analyzer(fit).loo()
+    # An `Analyzer` would warn of this fit's checks, as though they were those of the user's own.
+    loo = accuracy.loo(as_sample(fit))
     return loo.pointwise["log_density"].to_series(), int(loo.summary()["unreliable_cells"])
 
 

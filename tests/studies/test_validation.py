@@ -1,6 +1,7 @@
 """`validate`, on markets whose faults are known."""
 
 import inspect
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ import calmmm as cm
 from calmmm.inference.results import as_sample
 from calmmm.model.design.building import build_design
 from calmmm.studies.mapping import Outcome, Runner
+from calmmm.studies.scoring import cell_scores
 from calmmm.studies.validation import placebos, planting, trials, variants, verdicts
 from calmmm.support.verdict import Health, judge
 
@@ -99,6 +101,15 @@ def test_an_roi_has_moved_only_if_it_is_both_unexpected_and_far():
     moves = verdicts.find_moves(draws(2, [1, 0.2, 0.01]), draws([3, 3, 2.1], [0.1] * 3))
     assert moves["has_moved"].to_dict() == {"wide": False, "narrow": True, "exact": False}
     np.testing.assert_allclose(moves["change"], [0.5, 0.5, 0.05])
+
+
+def test_scoring_a_short_trial_does_not_warn_that_it_failed():
+    _, data = linear_table(season=0)
+    fit = cm.fit(data, LINEAR, chains=2, draws=60)
+    assert not fit.health.passed
+    with warnings.catch_warnings(action="error", category=cm.HealthWarning):
+        densities, _ = cell_scores(fit)
+    assert densities.sum() == pytest.approx(cm.Analyzer(fit).loo().pointwise["log_density"].sum())
 
 
 def test_a_placebo_whose_chains_disagree_is_run_for_longer(monkeypatch):
