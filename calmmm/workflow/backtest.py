@@ -9,7 +9,7 @@ import xarray as xr
 
 from calmmm.data.dataset import Data
 from calmmm.errors import InputError, located, require_known
-from calmmm.inference.results import Fit
+from calmmm.inference.results import Fit, as_sample
 from calmmm.model.frame import ModelFrame
 from calmmm.spec.model_spec import ModelSpec
 
@@ -72,6 +72,7 @@ def score_forecast(fit: Fit, later: Data, spec: ModelSpec, periods: int | None =
     arrays = arrays.isel(date=later.dates > fit.data.dates[-1]).isel(date=slice(periods))
     table = replace(fit.data, arrays=arrays)
 
-    from calmmm.analyzer import Analyzer
+    from calmmm.analysis.accuracy import accuracy
 
-    return Analyzer(fit).accuracy(table).iloc[0]
+    # Not through an `Analyzer`, which would warn: the callers report this fit's checks themselves.
+    return accuracy(as_sample(fit), table).iloc[0]
